@@ -24,7 +24,8 @@ routes:
   rules:
     cluster:
       - {group: "", resources: [namespaces], verbs: [list, watch]}
-      - {group: gateway.networking.k8s.io, resources: [gatewayclasses, httproutes, grpcroutes], verbs: [list, watch]}
+      - {group: gateway.networking.k8s.io, resources: [gatewayclasses, listenersets, httproutes, grpcroutes], verbs: [list, watch]}
+      - {group: gateway.envoyproxy.io, resources: [httproutefilters], verbs: [list, watch]}
       {{- if $marks }}
       - {group: gateway.networking.k8s.io, resources: [httproutes/status, grpcroutes/status], verbs: [patch]}
       {{- end }}
@@ -38,6 +39,7 @@ filter:
   flags: [istioControllerNames, envoyGatewayControllerNames, takeOverLossyFilters]
   rules:
     cluster:
+      - {group: "", resources: [pods], verbs: [list, watch]}
       - {group: extensions.istio.io, resources: [wasmplugins], verbs: *manage}
       - {group: networking.istio.io, resources: [envoyfilters], verbs: *manage}
       - {group: gateway.envoyproxy.io, resources: [envoyextensionpolicies, envoypatchpolicies], verbs: *manage}

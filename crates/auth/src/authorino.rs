@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use statute_dataplane::filter::{Backend, Exported};
-use statute_object::{Body, Canonical, Digest, Key, Object, Reported, Reports, Resource};
+use statute_object::{Body, Canonical, Digest, Key, Meta, Object, Reported, Reports, Resource};
 
 use crate::{config, tiers};
 
@@ -72,7 +72,9 @@ impl Authorino {
 #[serde(from = "Manifest")]
 pub(crate) struct AuthConfig {
     /// Of the whole spec, fields that we do not know included.
-    pub(crate) digest: Digest,
+    digest: Digest,
+    /// The spec itself, if it is ours and differs from what we wrote.
+    pub(crate) altered: Option<Canonical>,
     pub(crate) exports: Exported,
     pub(crate) ready: Option<Reported>,
     /// Whether Authorino lists every host of the present spec.
@@ -92,12 +94,19 @@ pub(crate) fn is_live(stored: &Object<AuthConfig>) -> bool {
 }
 
 pub(crate) fn is_intact(stored: &Object<AuthConfig>) -> bool {
-    stored.readable().is_some_and(|body| stored.meta.annotations.get(config::DIGEST) == Some(&body.digest.to_string()))
+    written(stored).is_some()
+}
+
+/// The digest of the spec that we wrote, unless the AuthConfig has been edited since.
+pub(crate) fn written(stored: &Object<AuthConfig>) -> Option<Digest> {
+    let written = stored.meta.annotations.get(config::DIGEST)?.parse().ok()?;
+    stored.meta.stores(written, stored.readable()?.digest).then_some(written)
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Manifest {
+    metadata: Meta,
     spec: Canonical,
     status: Status,
 }
@@ -116,12 +125,15 @@ struct Summary {
 }
 
 impl From<Manifest> for AuthConfig {
-    fn from(Manifest { spec, status }: Manifest) -> Self {
+    fn from(Manifest { metadata, spec, status }: Manifest) -> Self {
         let outline = Outline::of(&spec);
         let listed = status.summary.hosts_ready.unwrap_or_default();
         let loaded = outline.hosts.as_ref().is_some_and(|hosts| hosts.iter().all(|host| listed.contains(host)));
+        let digest = spec.digest();
+        let is_altered = metadata.annotations.get(config::DIGEST).is_some_and(|written| *written != digest.to_string());
         Self {
-            digest: spec.digest(),
+            digest,
+            altered: is_altered.then_some(spec),
             exports: outline.exports(),
             ready: status.conditions.get("Ready").cloned(),
             loaded,

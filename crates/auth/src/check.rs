@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 pub(crate) use statute_dataplane::api::Field;
-use statute_dataplane::cel::{Budget, Yields, check_for_authorino};
+use statute_dataplane::cel::{Budget, Yields, check_for_authorino, unknown_to_authorino};
 use statute_status::Invalid;
 
 use crate::{
@@ -65,6 +65,13 @@ fn credentials(at: &Field, credentials: Option<&Credentials>) -> Checked {
         ("cookie", cookie.is_some()),
     ];
     at_most_one(&at.child("credentials"), &places)
+}
+
+fn unknown_attribute(conditions: Option<&Vec<Condition>>) -> Option<String> {
+    conditions?.iter().find_map(|Condition { predicate, all, any, .. }| {
+        let own = predicate.as_deref().and_then(unknown_to_authorino);
+        own.or_else(|| unknown_attribute(all.as_ref())).or_else(|| unknown_attribute(any.as_ref()))
+    })
 }
 
 impl Checker {
@@ -187,6 +194,7 @@ impl Checker {
             ],
         )?;
         self.common(at, common, true)?;
+        self.references.extend(unknown_attribute(common.when.as_ref()).map(Reference::Attribute));
         if let Some(matching) = pattern_matching {
             self.conditions(&at.child("patternMatching").child("patterns"), Some(&matching.patterns), true)?;
         }

@@ -2,6 +2,7 @@
 //!
 //! The policies that keep a rule in a scope, in their order, decide all of the effective policy there. So every scope with
 //! that chain shares one AuthConfig, named after the chain, and editing a rule changes no name that the filter holds.
+//! Only a chain with a `cache` has one for each route rule, since Authorino keeps one cache for each AuthConfig.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -13,8 +14,9 @@ use statute_status::Outcome;
 
 use crate::{
     AuthRule,
-    api::{Authentication, Authorization, Callback, Comparison, Denial, Metadata, Output},
+    api::{Authentication, Authorization, Callback, Comparison, Denial, Metadata, Named, Output},
     authorino::Outline,
+    denial, headers,
     rule::Unit,
     tiers,
 };
@@ -56,15 +58,15 @@ struct Spec<'a> {
     authentication: Option<Section<'a, Authentication>>,
     metadata: Option<Section<'a, Metadata>>,
     authorization: Option<Section<'a, Authorization>>,
-    response: Option<Response<'a>>,
+    response: Response<'a>,
     callbacks: Option<Section<'a, Callback>>,
 }
 
 #[skip_serializing_none]
 #[derive(Default, Serialize)]
 struct Response<'a> {
-    unauthenticated: Option<&'a Denial>,
-    unauthorized: Option<&'a Denial>,
+    unauthenticated: Option<Denial>,
+    unauthorized: Option<Denial>,
     success: Option<Success<'a>>,
 }
 
@@ -72,7 +74,7 @@ struct Response<'a> {
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Success<'a> {
-    headers: Option<Section<'a, Output>>,
+    headers: Option<Named<Output>>,
     dynamic_metadata: Option<Section<'a, Output>>,
 }
 
@@ -82,21 +84,21 @@ impl Config {
     pub(crate) fn name(outcome: &Outcome<AuthRule>, plans: &[Arc<Tiers>]) -> Arc<str> {
         let mut chain: Vec<_> = outcome.kept().map(|kept| &kept.source.key).collect();
         chain.dedup();
-        match outcome.monitored() {
+        let name = match outcome.monitored() {
             None if plans.is_empty() => format!("statute-{}", Digest::of(&chain)),
             None => format!("statute-{}", Digest::of(&(chain, plans.iter().map(|plan| plan.id()).collect::<Vec<_>>()))),
             Some(policy) => format!("statute-monitor-{}", Digest::of(&(chain, &policy.key))),
+        };
+        if outcome.kept().any(|kept| kept.rule.body.caches_by_route()) {
+            return format!("{name}-in-{}", Digest::of(outcome.scope().path())).into();
         }
-        .into()
+        name.into()
     }
 
     pub(crate) fn new(name: Arc<str>, outcome: &Outcome<AuthRule>, plans: &[Arc<Tiers>]) -> Self {
         let items: Vec<_> = plans.iter().flat_map(|plan| tiers::items(plan)).collect();
         let monitors = outcome.monitored().map(|policy| policy.key.clone());
-        let mut spec = Spec::default();
-        for kept in outcome.kept() {
-            spec.add(kept.rule.name.as_str(), &kept.rule.body.unit);
-        }
+        let mut spec = Spec::new(outcome.kept().map(|kept| (kept.rule.name.as_str(), &kept.rule.body.unit)));
         for (name, item) in &items {
             spec.success().dynamic_metadata.get_or_insert_default().insert(name, item);
         }
@@ -135,27 +137,36 @@ impl Config {
 }
 
 impl<'a> Spec<'a> {
-    fn add(&mut self, name: &'a str, unit: &'a Unit) {
+    fn new(units: impl Iterator<Item = (&'a str, &'a Unit)>) -> Self {
         fn put<'a, T>(section: &mut Option<Section<'a, T>>, name: &'a str, entry: &'a T) {
             section.get_or_insert_default().insert(name, entry);
         }
-        match unit {
-            // The gateway evaluates the top-level `when`.
-            Unit::When(_) | Unit::Broken => {}
-            Unit::Pattern(comparisons) => put(&mut self.patterns, name, comparisons),
-            Unit::Authentication(entry) => put(&mut self.authentication, name, entry),
-            Unit::Metadata(entry) => put(&mut self.metadata, name, entry),
-            Unit::Authorization(entry) => put(&mut self.authorization, name, entry),
-            Unit::Callback(entry) => put(&mut self.callbacks, name, entry),
-            Unit::Unauthenticated(denial) => self.response.get_or_insert_default().unauthenticated = Some(denial),
-            Unit::Unauthorized(denial) => self.response.get_or_insert_default().unauthorized = Some(denial),
-            Unit::Header(output) => put(&mut self.success().headers, name, output),
-            Unit::Filter(output) => put(&mut self.success().dynamic_metadata, name, output),
+        let (mut spec, mut headers, mut unauthenticated, mut unauthorized) = (Self::default(), None, None, None);
+        for (name, unit) in units {
+            match unit {
+                // The gateway evaluates the top-level `when`.
+                Unit::When(_) | Unit::Broken => {}
+                Unit::Pattern(comparisons) => put(&mut spec.patterns, name, comparisons),
+                Unit::Authentication(entry) => put(&mut spec.authentication, name, entry),
+                Unit::Metadata(entry) => put(&mut spec.metadata, name, entry),
+                Unit::Authorization(entry) => put(&mut spec.authorization, name, entry),
+                Unit::Callback(entry) => put(&mut spec.callbacks, name, entry),
+                Unit::Unauthenticated(denial) => unauthenticated = Some(&**denial),
+                Unit::Unauthorized(denial) => unauthorized = Some(&**denial),
+                Unit::Header(output) => put(&mut headers, name, &**output),
+                Unit::Filter(output) => put(&mut spec.success().dynamic_metadata, name, output),
+            }
         }
+        if let Some(headers) = headers {
+            spec.success().headers = Some(headers::entries(&headers));
+        }
+        spec.response.unauthenticated = Some(denial::unauthenticated(unauthenticated, spec.authentication.as_ref()));
+        spec.response.unauthorized = Some(denial::escaped(unauthorized, "Unauthorized"));
+        spec
     }
 
     fn success(&mut self) -> &mut Success<'a> {
-        self.response.get_or_insert_default().success.get_or_insert_default()
+        self.response.success.get_or_insert_default()
     }
 }
 

@@ -13,14 +13,14 @@ use statute_dataplane::{
     filter::{Backend, Contribution, FilterCaches, Filters, ProviderFlags, Source},
     tiers::SharedMap,
 };
-use statute_object::{Body, Digest, Grace, Key, Memo, Meta, Object, Objects, Pass, Write};
+use statute_object::{Body, Grace, Key, Memo, Meta, Object, Objects, Pass, Write};
 use statute_runtime::{Cache, Controller, Coverage, Flags, Policies, Report, Selection, TopologyCache, Watches};
 use statute_status::{Evidence, Gap, MissingRef, Obstacle, Part, Replicas};
 use statute_topology::{Site, Topology};
 
 use crate::{
     AuthPolicy, AuthRule,
-    authorino::{AuthConfig, Authorino, Secret},
+    authorino::{AuthConfig, Authorino, Secret, written},
     config::{Config, KUADRANT},
     decide::{Decisions, Situation},
     demand::{Circumstances, Demands, Rosters},
@@ -38,7 +38,7 @@ pub struct AuthFlags {
     #[arg(long, env = "STATUTE_CLUSTER_DOMAIN", default_value = "cluster.local")]
     cluster_domain: String,
 
-    /// Answer 400 to a Host with capital letters, which the gateway would route and the filter would let past auth
+    /// Refuse a Host that the gateway and the filter would read differently: 400 if malformed, 421 if of another TLS listener
     #[arg(long, env = "STATUTE_HOST_GUARD", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
     host_guard: bool,
 
@@ -131,7 +131,7 @@ impl Controller for AuthController {
         let demanded: Vec<_> = sites.map(|site| (site, self.demand(site, &view))).collect();
         let configs = demanded.iter().flat_map(|(_, demands)| demands.configs.values());
         let rewritten = configs
-            .filter(|config| view.digest(&config.name).is_some_and(|stored| stored != config.digest))
+            .filter(|config| view.stored(&config.name).is_some_and(|stored| written(stored) != Some(config.digest)))
             .map(|config| &config.name)
             .collect();
         let decided: Vec<_> =
@@ -265,10 +265,6 @@ impl View<'_> {
         self.configs.get(&self.key(name))
     }
 
-    fn digest(&self, name: &Arc<str>) -> Option<Digest> {
-        Some(self.stored(name)?.readable()?.digest)
-    }
-
     fn obstacle(&self) -> Option<Arc<Obstacle>> {
         let AuthCaches { flags, authorino, configs, .. } = self.caches;
         let definitions =
@@ -302,10 +298,18 @@ impl View<'_> {
             || config.meta(stored.map_or_else(|| Meta::ours(&self.key(&config.name)), |stored| stored.meta.clone()));
         match stored {
             Some(stored) if !stored.meta.is_ours() => None,
-            Some(stored) if stored.readable().is_some_and(|body| body.digest == config.digest) => {
+            Some(stored) if written(stored) == Some(config.digest) => {
                 (!config.is_described_by(&stored.meta)).then(|| Write::metadata(AuthConfig::RESOURCE, &meta()))
             }
-            _ => Some(Write::put(AuthConfig::RESOURCE, &meta(), "spec", &config.spec)),
+            _ => {
+                let altered = stored.and_then(|stored| stored.readable()?.altered.as_ref());
+                Some(Write::put(
+                    AuthConfig::RESOURCE,
+                    &meta().noting_defaults(&config.spec, altered),
+                    "spec",
+                    &config.spec,
+                ))
+            }
         }
     }
 

@@ -5,8 +5,9 @@ use std::{
     sync::Arc,
 };
 
-use statute_dataplane::filter::{
-    self, Action, Exported, Exports, Fragment, Provider, Row, Service, SwitchedOff, Table,
+use statute_dataplane::{
+    cel::Expression,
+    filter::{self, Action, Exported, Exports, Fragment, Provider, Row, Service, SwitchedOff, Table},
 };
 use statute_object::{Key, Object, json_size};
 use statute_status::{Obstacle, Outcome, Target};
@@ -14,7 +15,7 @@ use statute_topology::Site;
 
 use crate::{
     AuthRule,
-    authorino::{AuthConfig, is_live},
+    authorino::{AuthConfig, is_live, written},
     config::{Chain, Config, chain_of},
     demand::{Call, Demand, Demands, Hold, Place},
 };
@@ -106,7 +107,7 @@ impl Situation {
         let mut rules = Vec::new();
         for ((attachment, rule), place) in site.rules().zip(&self.demands.rules) {
             let rows = || filter::rows_of_rule(&self.earlier, site, self.provider, attachment, rule);
-            let obstacle = self.obstacle.clone().or_else(|| self.switched_off.as_ref()?.obstacle(attachment));
+            let obstacle = self.obstacle.clone().or_else(|| self.switched_off.as_ref()?.obstacle_to(attachment, rule));
             let (actions, mut scopes) = self.settle(place, &rows, &mut decisions);
             for decision in scopes.iter_mut().filter(|_| obstacle.is_some()) {
                 Arc::make_mut(&mut decision.outcome).block(|_| obstacle.clone());
@@ -215,9 +216,9 @@ impl Situation {
     }
 
     fn is_confirmed(&self, call: &Call) -> bool {
-        self.stored.get(&call.config.name).is_some_and(|stored| {
-            is_live(stored) && stored.readable().is_some_and(|body| body.digest == call.config.digest)
-        })
+        self.stored
+            .get(&call.config.name)
+            .is_some_and(|stored| is_live(stored) && written(stored) == Some(call.config.digest))
     }
 
     fn chain(&self, old: &Earlier<'_>) -> Option<Chain> {
@@ -235,10 +236,15 @@ impl Situation {
 /// The call among the rows that a place's requests get. The one that it `had` by right is preferred.
 fn earlier<'a>(rows: &[&'a Row], had: Option<&Exported>) -> Option<Earlier<'a>> {
     let calls = rows.iter().flat_map(|row| &*row.actions).filter_map(|action| {
-        let name = &action.call().filter(|call| call.service == Service::Auth)?.scope;
+        let name = &action.call().filter(|call| call.service == Service::Auth && has_sound_when(call))?.scope;
         Some(Earlier { action, name, own: had.is_some_and(|had| had.config.as_ref() == Some(name)) })
     });
     calls.min_by_key(|earlier| !earlier.own)
+}
+
+/// A `when` that reads an attribute which Envoy lacks may never hold, and then there was no auth to keep.
+fn has_sound_when(call: &filter::Call) -> bool {
+    call.predicates.iter().filter_map(|code| Expression::before_auth(code).ok()).all(|when| when.obstacle().is_none())
 }
 
 impl Call {

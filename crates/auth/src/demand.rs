@@ -220,7 +220,14 @@ impl Builder<'_> {
             let cause = format!("{} refers to the {noun} {name:?}, which no policy in effect defines", kept.source.key);
             Arc::new(Obstacle { cause, missing: Some(MissingRef::new(kind, &kept.source.key.sibling(name))) })
         };
+        if let Unit::When(when) = &kept.rule.body.unit {
+            return when.iter().find_map(Expression::obstacle);
+        }
         kept.rule.body.references.iter().find_map(|reference| match reference {
+            Reference::Attribute(path) => Some(Obstacle::because(format!(
+                "a when of {} reads {path}, an attribute that Authorino does not have, so that check would be skipped",
+                kept.source.key
+            ))),
             Reference::Pattern(name) => {
                 (!has(name, |unit| matches!(unit, Unit::Pattern(_)))).then(|| undefined("Pattern", "pattern", name))
             }

@@ -6,7 +6,7 @@ use statute_object::{Address, Digest, Key, Object, Objects};
 use statute_status::{Gap, Mode};
 
 use crate::{
-    authorino::{AuthConfig, is_intact, is_live},
+    authorino::{AuthConfig, is_intact, is_live, written},
     decide::Decisions,
 };
 
@@ -38,7 +38,7 @@ impl Witness {
     pub(crate) fn observe(&mut self, configs: &Objects<AuthConfig>) {
         self.0.retain(|key, _| configs.contains_key(key));
         let live = configs.iter().filter(|(_, stored)| is_live(stored));
-        self.0.extend(live.filter_map(|(key, stored)| Some((key.clone(), stored.readable()?.digest))));
+        self.0.extend(live.filter_map(|(key, stored)| Some((key.clone(), written(stored)?))));
     }
 
     /// What is lacking before Authorino serves an AuthConfig as `wanted`, or with none wanted, as it was last written.
@@ -52,7 +52,7 @@ impl Witness {
         refusal: Option<&str>,
         called: Option<&Arc<str>>,
     ) -> Option<Gap> {
-        let digest = stored.and_then(Object::readable).map(|body| body.digest);
+        let digest = stored.and_then(written);
         let serves = |called: &Arc<str>| {
             self.0
                 .get(&address.key.sibling(called.clone()))

@@ -39,6 +39,8 @@ pub(crate) enum Reference {
     Pattern(String),
     /// An entry under `authentication`.
     IdentitySource(String),
+    /// An attribute that Authorino lacks, in the `when` of an authorization rule. It skips a rule whose `when` fails.
+    Attribute(String),
     /// In Authorino's namespace.
     Secret(String),
 }
@@ -46,6 +48,18 @@ pub(crate) enum Reference {
 impl AuthRule {
     pub(crate) fn new(unit: Unit) -> Self {
         Self { unit, references: BTreeSet::new() }
+    }
+
+    /// Whether Authorino caches a result of it that may hold for one route alone. Who the caller is holds for all.
+    pub(crate) fn caches_by_route(&self) -> bool {
+        match &self.unit {
+            Unit::Authentication(entry) => entry.plain.is_some() && entry.common.cache.is_some(),
+            Unit::Metadata(entry) => entry.user_info.is_none() && entry.common.cache.is_some(),
+            Unit::Authorization(entry) => entry.common.cache.is_some(),
+            Unit::Header(entry) | Unit::Filter(entry) => entry.common.cache.is_some(),
+            Unit::Callback(entry) => entry.common.cache.is_some(),
+            _ => false,
+        }
     }
 
     /// What it does about who gets in, if anything.

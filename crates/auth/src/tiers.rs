@@ -16,7 +16,7 @@ pub(crate) fn items(tiers: &Tiers) -> impl Iterator<Item = (String, Output)> {
     tiers.tiers.iter().zip(0..).map(move |(tier, priority)| {
         let when = [&is_first, &tier.predicate]
             .map(|predicate| Condition { predicate: Some(predicate.clone()), ..Condition::default() });
-        let plan = Dynamic { value: Some(tier.name.as_str().into()), selector: None, expression: None };
+        let plan = Dynamic::text(&tier.name);
         let output = Output {
             common: Common { when: Some(when.into()), priority, metrics: false, cache: None },
             key: Some(tiers.key()),

@@ -3,7 +3,9 @@
 use anstyle::Style;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use statute_status::{ConditionType, Phase, Reason};
+use statute_dataplane::cel;
+use statute_object::Key;
+use statute_status::{ConditionType, MissingRef, Phase, Reason};
 
 use crate::{
     Judged,
@@ -102,6 +104,11 @@ fn faults(policy @ Judged { status, manifest, .. }: &Judged<'_>) -> Vec<Fault> {
             faults.push(Fault { sort: Sort::Trap, steps: targets.clone(), message: status.summary().into() });
         }
         _ => {}
+    }
+    // No reference would unblock such a rule, so it is not among `missingRefs`.
+    if let Some(attribute) = cel::unknown_attribute_in(&message(ConditionType::Programmed)) {
+        let mention = locate::mention(&manifest.object, &MissingRef::new(locate::ATTRIBUTE, &Key::cluster(attribute)));
+        faults.push(fault(Sort::Missing, ConditionType::Programmed, mention.unwrap_or_else(|| targets.clone())));
     }
     if let Some(missing) = status.missing_refs.first() {
         let mention = locate::mention(&manifest.object, missing).unwrap_or(targets);

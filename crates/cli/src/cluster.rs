@@ -17,7 +17,8 @@ use kube::{
     runtime::watcher::{self, Event},
 };
 use serde_json::{Value, json};
-use statute_object::{Key, Resource};
+use statute_object::{Body, Key, Resource};
+use statute_topology::ListenerSet;
 use tokio::{runtime::Runtime, time};
 
 use crate::{
@@ -85,11 +86,10 @@ fn watch(client: &Client, resource: Resource, follow: bool) -> BoxStream<'static
 impl Cluster {
     pub(crate) fn connect(input: &Input, follow: bool) -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let mut config = runtime.block_on(configure(input))?;
-        config.default_retry = false;
+        let config = runtime.block_on(configure(input))?;
         let (server, namespace) =
             (config.cluster_url.to_string(), input.namespace.clone().unwrap_or(config.default_namespace.clone()));
-        let client = runtime.block_on(async { Client::try_from(config) })?;
+        let client = runtime.block_on(async { statute_runtime::client(config) })?;
         let events = stream::select_all(stock::resources().map(|resource| watch(&client, resource, follow)));
         let mirror = Mirror {
             server,
@@ -168,9 +168,10 @@ impl Mirror {
                     Some(kube::core::TypeMeta { api_version: resource.api_version(), kind: resource.kind.into() });
                 objects.insert(key(&object), json!(object));
             }
-            // A kind that is not installed has no objects.
+            // A kind that is not installed has no objects. ListenerSets are optional, and so is the right to list them.
             Err(watcher::Error::InitialListFailed(kube::Error::Api(status)))
-                if status.is_not_found() && !resource.group.is_empty() =>
+                if (status.is_not_found() && !resource.group.is_empty())
+                    || (status.is_forbidden() && resource == ListenerSet::RESOURCE) =>
             {
                 self.listing.remove(&resource);
                 return Ok(self.absent.insert(resource));

@@ -82,7 +82,9 @@ pub(crate) fn mention(object: &Value, missing: &MissingRef) -> Option<Vec<String
         let is_another = text("kind")
             .is_some_and(|kind| (kind, text("sectionName")) != (&missing.kind, missing.section_name.as_deref()));
         match node {
-            Value::String(text) => (text == name || (name.starts_with("auth.") && text.contains(name))).then(Vec::new),
+            Value::String(text) => (text == name
+                || ((name.starts_with("auth.") || missing.kind == ATTRIBUTE) && text.contains(name)))
+            .then(Vec::new),
             Value::Array(items) => items.iter().enumerate().find_map(|(index, item)| below(index.to_string(), item)),
             Value::Object(fields) if !is_another => fields.iter().find_map(|(key, field)| below(key.clone(), field)),
             _ => None,
@@ -130,3 +132,6 @@ impl<'de> Visitor<'de> for Outline {
 
     leaves! { visit_unit(), visit_none(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str), }
 }
+
+/// The kind under which [`mention`] looks for an attribute within expressions.
+pub(crate) const ATTRIBUTE: &str = "Attribute";

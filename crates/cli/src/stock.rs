@@ -11,7 +11,9 @@ use statute_ratelimit::RateLimitPolicy;
 use statute_runtime::PolicyKind;
 use statute_tls::TlsPolicy;
 use statute_tokenratelimit::TokenRateLimitPolicy;
-use statute_topology::{Gateway, GatewayClass, GrpcRoute, HttpRoute, Inventory, Namespace, Topology};
+use statute_topology::{
+    Extensions, Gateway, GatewayClass, GrpcRoute, HttpRoute, Inventory, ListenerSet, Namespace, Topology,
+};
 
 use crate::{InputError, Manifest};
 
@@ -30,7 +32,7 @@ pub(crate) const ROUTING: [Resource; 3] = [Gateway::RESOURCE, HttpRoute::RESOURC
 
 /// Every type that is read.
 pub(crate) fn resources() -> impl Iterator<Item = Resource> {
-    CLUSTER_SCOPED.into_iter().chain(ROUTING).chain(POLICIES)
+    CLUSTER_SCOPED.into_iter().chain(ROUTING).chain([ListenerSet::RESOURCE]).chain(POLICIES)
 }
 
 /// The objects of the types that we read.
@@ -69,13 +71,15 @@ impl<'a> Stock<'a> {
 
     /// A policy that cannot be decoded is `Invalid`. Without a Gateway or a route, though, any answer could be wrong.
     pub(crate) fn topology(&self) -> Result<Topology, InputError> {
-        Ok(Topology::new(&Inventory {
+        let inventory = Inventory {
             namespaces: self.decoded()?,
             classes: self.decoded()?,
             gateways: self.decoded()?,
             http_routes: self.decoded()?,
             grpc_routes: self.decoded()?,
-        }))
+        };
+        // An HTTPRouteFilter changes no status.
+        Ok(Topology::with_extensions(&inventory, &Extensions::new(self.decoded()?, std::sync::Arc::default())))
     }
 
     fn decoded<T: Body>(&self) -> Result<std::sync::Arc<statute_object::Objects<T>>, InputError> {

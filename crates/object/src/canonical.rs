@@ -11,6 +11,12 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::Digest;
 
+/// The key that `serde_json` keeps for itself.
+pub const RESERVED_KEY: &str = "$serde_json::private::RawValue";
+
+/// What [`RESERVED_KEY`] is renamed to in all that comes from the API server.
+pub const RENAMED_KEY: &str = "$serde_json::renamed::RawValue";
+
 /// Any JSON, as text with its keys sorted, which a trip through the API server leaves unchanged.
 ///
 /// It is made without a tree, which would take over ten times the memory.
@@ -38,6 +44,20 @@ impl Canonical {
     /// The JSON as a type, if it fits that.
     pub fn read<'a, T: Deserialize<'a>>(&'a self) -> Option<T> {
         serde_json::from_str(self.as_str()).ok()
+    }
+
+    /// Whether `other` is the same but for fields that it adds, at any depth.
+    pub(crate) fn is_within(&self, other: &Self) -> bool {
+        type Fields = BTreeMap<String, Canonical>;
+        if self == other {
+            true
+        } else if let (Some(own), Some(others)) = (self.read::<Fields>(), other.read::<Fields>()) {
+            own.iter().all(|(name, own)| others.get(name).is_some_and(|other| own.is_within(other)))
+        } else if let (Some(own), Some(others)) = (self.read::<Vec<Self>>(), other.read::<Vec<Self>>()) {
+            own.len() == others.len() && own.iter().zip(&others).all(|(own, other)| own.is_within(other))
+        } else {
+            false
+        }
     }
 }
 
@@ -113,6 +133,7 @@ mod tests {
                 r#"{"a":{},"b":[1,-2,0.5,{"a":true,"z":null}]}"#,
             ),
             (r#"{"a\u0026": "\u003c\n\u00e9", "a": []}"#, r#"{"a":[],"a&":"<\né"}"#),
+            ("[0.9999999999999999, 5e-324]", "[0.9999999999999999,5e-324]"),
         ] {
             assert_eq!(serde_json::from_str::<Canonical>(given).unwrap().as_str(), expected);
         }

@@ -1,4 +1,4 @@
-use std::fmt;
+use std::{fmt, num::ParseIntError, str::FromStr};
 
 use serde::Serialize;
 use sha2::{Digest as _, Sha256};
@@ -25,5 +25,13 @@ impl Digest {
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:016x}", self.0)
+    }
+}
+
+impl FromStr for Digest {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        u64::from_str_radix(text, 16).map(Self)
     }
 }

@@ -9,6 +9,7 @@
 
 mod canonical;
 mod condition;
+mod defaults;
 mod digest;
 mod key;
 mod labels;
@@ -20,7 +21,7 @@ mod resource;
 mod store;
 mod write;
 
-pub use canonical::Canonical;
+pub use canonical::{Canonical, RENAMED_KEY, RESERVED_KEY};
 pub use condition::{Reported, Reports};
 pub use digest::Digest;
 pub use key::Key;

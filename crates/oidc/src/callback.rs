@@ -94,12 +94,15 @@ impl<'a> Callback<'a> {
 
     /// The spec of the route: the callback, then that page.
     pub(crate) fn route(&self) -> impl Serialize + use<> {
-        let Key { namespace, name } = self.gateway;
+        let (kind, Key { namespace, name }, section) = match self.listener.listener_set() {
+            Some((set, _, section)) => ("ListenerSet", set, section),
+            None => ("Gateway", self.gateway, &self.listener.name),
+        };
         let rule = |path: &str| json!({"matches": [{"path": {"type": "Exact", "value": path}}]});
         // A route's hostnames cannot be addresses.
         let is_name = self.url.host.parse::<std::net::IpAddr>().is_err() && !self.url.host.starts_with('[');
         json!({
-            "parentRefs": [{"group": GATEWAY_API, "kind": "Gateway", "namespace": namespace, "name": name, "sectionName": self.listener.name}],
+            "parentRefs": [{"group": GATEWAY_API, "kind": kind, "namespace": namespace, "name": name, "sectionName": section}],
             "hostnames": Vec::from_iter(is_name.then_some(&self.url.host)),
             "rules": [rule(&self.url.path), rule(&self.failure_path())],
         })

@@ -1,7 +1,7 @@
 use std::{marker::PhantomData, sync::Arc};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use statute_object::{Address, Body, Canonical, Digest, Key, Meta, Object, Objects, Pass, Resource, Write};
+use statute_object::{Address, Body, Canonical, Key, Meta, Object, Objects, Pass, Resource, Write};
 use statute_runtime::{PARENT_CREATED, PARENT_INVALID};
 use statute_status::{Gap, Invalid, Phase, Policy, PolicyStatus, TargetRef, Targeting};
 
@@ -21,7 +21,7 @@ pub trait ChildKind: Eq + Send + Sync + 'static {
 #[derive(Debug, PartialEq, Eq, Deserialize)]
 #[serde(from = "Manifest", bound = "")]
 pub struct Child<T: ChildKind> {
-    spec: Digest,
+    spec: Canonical,
     /// Its targets, if it is a policy.
     pub targets: Vec<TargetRef>,
     /// Absent if it cannot be read.
@@ -45,7 +45,7 @@ impl<T: ChildKind> From<Manifest> for Child<T> {
         let targeting = is_owned.then(|| spec.read::<Targeting>()).flatten().unwrap_or_default();
         Self {
             targets: targeting.target_ref.into_iter().chain(targeting.target_refs.unwrap_or_default()).collect(),
-            spec: if is_owned { spec.digest() } else { Digest::default() },
+            spec: if is_owned { spec } else { Canonical::default() },
             status: is_owned.then(|| status.read()).flatten(),
             kind: PhantomData,
         }
@@ -88,7 +88,7 @@ impl<T: ChildKind> Children<T> {
         Err(Invalid::new("metadata.name", cause))
     }
 
-    /// Makes a child have this spec, in which every default must be spelled out. Returns it once it does.
+    /// Makes a child have this spec. Returns it once it does.
     pub fn put<R>(
         &self,
         parent: &Policy<R>,
@@ -101,11 +101,12 @@ impl<T: ChildKind> Children<T> {
         let mut meta =
             Self::meta(parent, stored.map_or_else(|| Meta::ours(&address.key), |stored| stored.meta.clone()));
         meta.annotations.remove(PARENT_INVALID);
+        let (spec, stored_spec) = (Canonical::of(spec), stored.and_then(Object::readable).map(|body| &body.spec));
         let is_current = |stored: &&Object<Child<T>>| {
-            stored.meta == meta && stored.readable().is_some_and(|body| body.spec == Canonical::of(spec).digest())
+            stored.meta == meta && stored_spec.is_some_and(|stored| meta.stores(spec.digest(), stored.digest()))
         };
         stored.filter(is_current).ok_or_else(|| {
-            pass.writes.push(Write::put(T::RESOURCE, &meta, "spec", spec));
+            pass.writes.push(Write::put(T::RESOURCE, &meta.noting_defaults(&spec, stored_spec), "spec", &spec));
             Gap::unwritten(&address, pass)
         })
     }

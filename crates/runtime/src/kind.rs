@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use statute_object::{Digest, Meta, Resource, decode};
+use statute_object::{Digest, Meta, RENAMED_KEY, RESERVED_KEY, Resource, decode};
 use statute_status::{Invalid, MergeStrategy, Mode, Policy, Rule, RuleName, Targeting};
 
 /// All policies of one kind.
@@ -107,7 +107,12 @@ pub fn read_policy<K: PolicyKind>(mut meta: Meta, json: &str) -> Policy<K::Rule>
         "metadata.ownerReferences",
         "the policy that this one was made from is invalid",
     );
-    let (rules, mode) = (parent.and(rules), mode.unwrap_or_default());
+    let keys = Invalid::unless(
+        !json.contains(RENAMED_KEY),
+        "spec",
+        &format!("has the key {RESERVED_KEY}, which cannot be passed on; choose another"),
+    );
+    let (rules, mode) = (parent.and(keys).and(rules), mode.unwrap_or_default());
     let content = if mode == Mode::Monitor { Digest::of(&(content, mode)) } else { content };
     Policy {
         mode,

@@ -11,6 +11,7 @@
 
 mod book;
 mod cache;
+mod client;
 mod controller;
 mod crd;
 mod definition;
@@ -37,6 +38,7 @@ mod watch;
 mod writer;
 
 pub use cache::{Cache, Waker};
+pub use client::client;
 pub use controller::{Controller, Coverage, Report};
 pub use crd::{crd, schema};
 pub use duration::{GoDuration, go_duration};

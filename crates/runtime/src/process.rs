@@ -12,7 +12,7 @@ use std::{
 
 use anyhow::Context;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use kube::{Client, Config};
+use kube::Config;
 use statute_object::{Digest, Key};
 use statute_status::Mode;
 use tokio::{
@@ -110,10 +110,8 @@ type Observed = Vec<(Key, Mode, Gist)>;
 
 async fn run<C: Controller>(name: &str, version: &str, flags: &Flags, own: C::Flags) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let mut config = Config::infer().await.context("found no cluster: set KUBECONFIG, or run in a pod")?;
-    // Retries are ours to pace. The client's own could outlast the Lease.
-    config.default_retry = false;
-    let client = Client::try_from(config).context("cannot set up a client for the cluster")?;
+    let config = Config::infer().await.context("found no cluster: set KUBECONFIG, or run in a pod")?;
+    let client = crate::client(config).context("cannot set up a client for the cluster")?;
     let listener = TcpListener::bind(flags.metrics_addr)
         .await
         .with_context(|| format!("cannot listen on {} (--metrics-addr)", flags.metrics_addr))?;

@@ -3,7 +3,10 @@
 use std::{cell::RefCell, sync::Arc};
 
 use statute_object::{Memo, Object};
-use statute_topology::{Gateway, GatewayClass, GrpcRoute, HttpRoute, Inventory, Namespace, Topology};
+use statute_topology::{
+    Extensions, Gateway, GatewayClass, GrpcRoute, HttpRoute, HttpRouteFilter, Inventory, ListenerSet, Namespace,
+    Topology,
+};
 
 use crate::{Cache, Watches};
 
@@ -11,7 +14,7 @@ use crate::{Cache, Watches};
 pub struct TopologyCache {
     gateways: Cache<Object<Gateway>>,
     routing: Option<Routing>,
-    built: RefCell<Memo<(), Inventory, Topology>>,
+    built: RefCell<Memo<(), (Inventory, Extensions), Topology>>,
 }
 
 struct Routing {
@@ -19,6 +22,8 @@ struct Routing {
     classes: Cache<Object<GatewayClass>>,
     http_routes: Cache<Object<HttpRoute>>,
     grpc_routes: Cache<Object<GrpcRoute>>,
+    listener_sets: Cache<Object<ListenerSet>>,
+    route_filters: Cache<Object<HttpRouteFilter>>,
 }
 
 impl TopologyCache {
@@ -34,6 +39,8 @@ impl TopologyCache {
             classes: watches.all(),
             http_routes: watches.all(),
             grpc_routes: watches.all(),
+            listener_sets: watches.all(),
+            route_filters: watches.all(),
         };
         Self { routing: Some(routing), ..Self::listeners(watches) }
     }
@@ -43,7 +50,7 @@ impl TopologyCache {
         let gateways = self.gateways.all();
         let inventory = match &self.routing {
             None => Inventory { gateways, ..Inventory::default() },
-            Some(Routing { namespaces, classes, http_routes, grpc_routes }) => Inventory {
+            Some(Routing { namespaces, classes, http_routes, grpc_routes, .. }) => Inventory {
                 namespaces: namespaces.all(),
                 classes: classes.all(),
                 gateways,
@@ -51,6 +58,12 @@ impl TopologyCache {
                 grpc_routes: grpc_routes.all(),
             },
         };
-        self.built.borrow_mut().get(&(), inventory, Topology::new)
+        let extensions = self
+            .routing
+            .as_ref()
+            .map(|routing| Extensions::new(routing.listener_sets.all(), routing.route_filters.all()));
+        self.built.borrow_mut().get(&(), (inventory, extensions.unwrap_or_default()), |(inventory, extensions)| {
+            Topology::with_extensions(inventory, extensions)
+        })
     }
 }

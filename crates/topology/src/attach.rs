@@ -3,14 +3,13 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
-use statute_object::{Key, Meta, Objects};
+use statute_object::{Body, Key, Labels, Meta, Objects};
 use statute_status::{Digest, GATEWAY_API, Scope, Target};
 
-use crate::{Hostname, Listener, Namespace, Route, RouteKind, RouteRule, gateway::FromNamespaces, route::ParentRef};
-
-/// The reasons for a refusal that we can check ourselves. Editing a Gateway does not change a route's generation, so
-/// such a refusal can look current and still be stale.
-const ATTACHMENT_REASONS: [&str; 3] = ["NotAllowedByListeners", "NoMatchingListenerHostname", "NoMatchingParent"];
+use crate::{
+    Hostname, HttpRouteFilter, Listener, ListenerSet, Namespace, Route, RouteKind, RouteRule,
+    route::{ATTACHMENT_REASONS, ParentRef},
+};
 
 /// A route on one listener.
 #[derive(Debug, PartialEq, Eq)]
@@ -26,9 +25,39 @@ pub struct Attachment {
     /// The names that both the listener and the route serve. There is at least one.
     pub hostnames: BTreeSet<Hostname>,
     route: Arc<Route>,
+    labels: Labels,
+    /// The rules that an HTTPRouteFilter narrows.
+    narrowed: Box<[Arc<str>]>,
 }
 
 impl Attachment {
+    /// The route's labels.
+    pub fn labels(&self) -> &Labels {
+        &self.labels
+    }
+
+    /// The route's own hostnames that give it one of [`Self::hostnames`]. A route that has none has `*`.
+    pub fn route_hostnames_for<'a>(&'a self, host: &'a Hostname) -> impl Iterator<Item = Hostname> + 'a {
+        let (own, served) = (&self.route.hostnames, self.listener.hosts());
+        let giving = own.iter().filter(move |name| served.intersection(name) == Some(host));
+        giving.cloned().chain(own.is_empty().then(Hostname::any))
+    }
+
+    /// Whether a gateway has reported a fault for which it may leave out some of the route's rules.
+    pub fn is_faulted(&self) -> bool {
+        self.route.is_faulted
+    }
+
+    /// Whether a rule has a filter that not every gateway implements, such as an `ExtensionRef`.
+    pub fn has_extension_filter(&self) -> bool {
+        !self.route.extensions.is_empty()
+    }
+
+    /// Whether an HTTPRouteFilter adds conditions to a rule's matches.
+    pub fn is_narrowed(&self, rule: &RouteRule) -> bool {
+        self.narrowed.contains(&rule.name)
+    }
+
     /// The route's rules.
     pub fn rules(&self) -> &[RouteRule] {
         self.route.rules(self.kind)
@@ -57,12 +86,20 @@ pub(crate) struct Applicant<'a> {
     pub(crate) kind: RouteKind,
     pub(crate) meta: &'a Meta,
     pub(crate) route: &'a Arc<Route>,
+    pub(crate) filters: &'a Objects<HttpRouteFilter>,
+}
+
+/// What a route can attach to.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Parent {
+    Gateway(Key),
+    ListenerSet(Key),
 }
 
 impl Applicant<'_> {
-    /// The Gateways that the route names.
-    pub(crate) fn gateways(&self) -> BTreeSet<Key> {
-        self.route.parents.iter().filter_map(|parent| self.gateway_of(parent)).collect()
+    /// The parents that the route names.
+    pub(crate) fn parents(&self) -> impl Iterator<Item = Parent> {
+        self.route.parents.iter().filter_map(|parent| self.resolve(parent))
     }
 
     /// The route on this listener, if it attaches. `controller` is that of the Gateway's class.
@@ -73,15 +110,19 @@ impl Applicant<'_> {
         listener: &Arc<Listener>,
         namespaces: &Objects<Namespace>,
     ) -> Option<Attachment> {
+        let (holder, namespace, name) = match listener.listener_set() {
+            Some((set, _, section)) => (Parent::ListenerSet(set.clone()), &set.namespace, section),
+            None => (Parent::Gateway(gateway.clone()), &gateway.namespace, &listener.name),
+        };
         let names_listener = |parent: &ParentRef| {
-            parent.section_name.as_ref().is_none_or(|section| *section == listener.name)
+            parent.section_name.as_ref().is_none_or(|section| section == name)
                 && parent.port.is_none_or(|port| port == listener.port)
-                && self.gateway_of(parent).as_ref() == Some(gateway)
+                && self.resolve(parent).as_ref() == Some(&holder)
         };
         let attaches =
             self.route.parents.iter().any(|parent| names_listener(parent) && !self.is_refused(parent, controller))
                 && self.kind_suits(listener)
-                && self.namespace_suits(listener, gateway, namespaces);
+                && listener.allowed_routes.namespaces.admits(namespace, &self.meta.namespace, namespaces);
         let hostnames = attaches.then(|| self.hostnames_on(listener)).filter(|hostnames| !hostnames.is_empty())?;
         Some(Attachment {
             listener: listener.clone(),
@@ -90,14 +131,27 @@ impl Applicant<'_> {
             age: self.meta.age(),
             hostnames,
             route: self.route.clone(),
+            labels: self.meta.labels.clone(),
+            narrowed: self.narrowed_rules().collect(),
         })
     }
 
-    fn gateway_of(&self, parent: &ParentRef) -> Option<Key> {
-        let is_gateway = parent.group.as_deref().is_none_or(|group| group == GATEWAY_API)
-            && parent.kind.as_deref().is_none_or(|kind| kind == "Gateway");
-        is_gateway
-            .then(|| Key::new(parent.namespace.as_ref().unwrap_or(&self.meta.namespace).clone(), parent.name.clone()))
+    fn narrowed_rules(&self) -> impl Iterator<Item = Arc<str>> {
+        self.route.extensions.iter().filter_map(|(rule, filter)| {
+            let reference =
+                filter.extension_ref.as_ref().filter(|found| found.kind == HttpRouteFilter::RESOURCE.kind)?;
+            let filter = self.filters.get(&self.meta.key().sibling(reference.name.clone()))?;
+            filter.readable().is_none_or(|filter| filter.has_matches).then(|| rule.clone())
+        })
+    }
+
+    fn resolve(&self, parent: &ParentRef) -> Option<Parent> {
+        let key = Key::new(parent.namespace.as_ref().unwrap_or(&self.meta.namespace).clone(), parent.name.clone());
+        match parent.kind.as_deref() {
+            _ if parent.group.as_deref().is_some_and(|group| group != GATEWAY_API) => None,
+            None | Some("Gateway") => Some(Parent::Gateway(key)),
+            Some(kind) => (kind == ListenerSet::RESOURCE.kind).then_some(Parent::ListenerSet(key)),
+        }
     }
 
     /// A route with no status yet is not refused, so that it is protected before it serves.
@@ -107,7 +161,7 @@ impl Applicant<'_> {
                 && refusal.generation == Some(self.meta.generation)
                 && !ATTACHMENT_REASONS.contains(&refusal.reason.as_str())
                 && (&refusal.parent.section_name, refusal.parent.port) == (&parent.section_name, parent.port)
-                && self.gateway_of(&refusal.parent) == self.gateway_of(parent)
+                && self.resolve(&refusal.parent) == self.resolve(parent)
         })
     }
 
@@ -117,23 +171,6 @@ impl Applicant<'_> {
             allowed.kind == self.kind.as_str() && allowed.group.as_deref().is_none_or(|group| group == GATEWAY_API)
         });
         listener.speaks_http() && (kinds.is_empty() || listed)
-    }
-
-    fn namespace_suits(&self, listener: &Listener, gateway: &Key, namespaces: &Objects<Namespace>) -> bool {
-        let allowed = &listener.allowed_routes.namespaces;
-        let name = &self.meta.namespace;
-        match allowed.from {
-            FromNamespaces::Same => *name == gateway.namespace,
-            FromNamespaces::All => true,
-            FromNamespaces::None => false,
-            FromNamespaces::Selector => allowed.selector.as_ref().is_some_and(|selector| {
-                let namespace = namespaces.get(&Key::cluster(name.clone()));
-                selector.selects(|label| match label {
-                    "kubernetes.io/metadata.name" => Some(name),
-                    _ => namespace?.meta.labels.get(label).map(String::as_str),
-                })
-            }),
-        }
     }
 
     fn hostnames_on(&self, listener: &Listener) -> BTreeSet<Hostname> {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use statute_object::{Body, Resource};
+use statute_object::{Body, Key, Labels, Objects, Reports, Resource};
 use statute_status::GATEWAY_API;
 
-use crate::{Hostname, selector::Selector};
+use crate::{Hostname, listener_set::Membership, selector::Selector};
 
 /// A Namespace. Only its labels matter.
 #[derive(Debug, PartialEq, Eq, Deserialize)]
@@ -33,16 +33,85 @@ impl Body for GatewayClass {
 }
 
 /// A Gateway.
-#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(from = "Manifest")]
 pub struct Gateway {
-    spec: GatewaySpec,
+    class: Arc<str>,
+    listeners: Vec<Arc<Listener>>,
+    /// Those of its ListenerSets, in a [`crate::Topology`].
+    pub(crate) added_listeners: Vec<Arc<Listener>>,
+    allowed_listeners: Option<AllowedNamespaces>,
+    names_its_service: bool,
 }
 
-#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[derive(Deserialize)]
+struct Manifest {
+    spec: GatewaySpec,
+    #[serde(default)]
+    status: Status,
+}
+
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct GatewaySpec {
     gateway_class_name: Arc<str>,
-    listeners: Vec<Arc<Listener>>,
+    listeners: Vec<Listener>,
+    #[serde(default)]
+    allowed_listeners: AllowedListeners,
+    #[serde(default)]
+    addresses: Vec<GatewayAddress>,
+}
+
+#[derive(Default, Deserialize)]
+struct AllowedListeners {
+    namespaces: Option<AllowedNamespaces>,
+}
+
+#[derive(Deserialize)]
+struct GatewayAddress {
+    r#type: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Status {
+    pub(crate) listeners: Vec<ListenerStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct ListenerStatus {
+    name: String,
+    conditions: Reports,
+}
+
+impl Status {
+    /// Whether the gateway has found a fault in a listener, such as a missing certificate.
+    pub(crate) fn faults(&self, listener: &str) -> bool {
+        let is_fault = |conditions: &Reports| {
+            let faults = [("Accepted", "False"), ("ResolvedRefs", "False"), ("Conflicted", "True")];
+            faults
+                .into_iter()
+                .any(|(r#type, status)| conditions.get(r#type).is_some_and(|found| found.status == status))
+        };
+        self.listeners.iter().any(|status| status.name == listener && is_fault(&status.conditions))
+    }
+}
+
+impl From<Manifest> for Gateway {
+    fn from(Manifest { spec, status }: Manifest) -> Self {
+        let listeners = spec.listeners.into_iter();
+        let listeners =
+            listeners.map(|listener| Listener { may_be_unserved: status.faults(&listener.name), ..listener });
+        let is_named = |address: &GatewayAddress| address.r#type.as_ref().is_some_and(|r#type| r#type != "IPAddress");
+        Self {
+            class: spec.gateway_class_name,
+            listeners: listeners.map(Arc::new).collect(),
+            added_listeners: Vec::new(),
+            allowed_listeners: spec.allowed_listeners.namespaces,
+            names_its_service: spec.addresses.len() > 1 || spec.addresses.iter().any(is_named),
+        }
+    }
 }
 
 impl Body for Gateway {
@@ -52,17 +121,27 @@ impl Body for Gateway {
 impl Gateway {
     /// The name of its GatewayClass.
     pub fn class(&self) -> &Arc<str> {
-        &self.spec.gateway_class_name
+        &self.class
     }
 
     /// Its listeners.
     pub fn listeners(&self) -> &[Arc<Listener>] {
-        &self.spec.listeners
+        &self.listeners
+    }
+
+    /// Whether its `addresses` are such that Istio deploys no pods for it, and uses those of an existing Service.
+    pub fn names_its_service(&self) -> bool {
+        self.names_its_service
+    }
+
+    /// Whether a Gateway in the namespace `own` takes the ListenerSets of `namespace`.
+    pub(crate) fn allows_listeners(&self, own: &str, namespace: &Arc<str>, namespaces: &Objects<Namespace>) -> bool {
+        self.allowed_listeners.as_ref().is_some_and(|allowed| allowed.admits(own, namespace, namespaces))
     }
 }
 
 /// One listener of a Gateway.
-#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Listener {
     /// Its section name.
@@ -76,9 +155,23 @@ pub struct Listener {
     protocol: String,
     #[serde(default)]
     pub(crate) allowed_routes: AllowedRoutes,
+    #[serde(skip)]
+    pub(crate) may_be_unserved: bool,
+    #[serde(skip)]
+    pub(crate) membership: Option<Membership>,
 }
 
 impl Listener {
+    /// The ListenerSet that adds it, if one does, with that set's labels and its section name there.
+    pub fn listener_set(&self) -> Option<(&Key, &Labels, &Arc<str>)> {
+        self.membership.as_ref().map(|Membership { set, labels, section }| (set, labels, section))
+    }
+
+    /// Whether the gateway may have left it out, so that a wider listener gets its requests.
+    pub fn may_be_unserved(&self) -> bool {
+        self.may_be_unserved
+    }
+
     pub(crate) fn speaks_http(&self) -> bool {
         matches!(self.protocol.as_str(), "HTTP" | "HTTPS")
     }
@@ -95,7 +188,7 @@ impl Listener {
 }
 
 /// A listener's TLS settings.
-#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ListenerTls {
     /// Whether the gateway terminates TLS.
@@ -115,7 +208,7 @@ pub enum TlsMode {
 }
 
 /// A reference to a listener's certificate.
-#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct CertificateRef {
     /// Absent for the core group.
     pub group: Option<String>,
@@ -127,22 +220,40 @@ pub struct CertificateRef {
     pub name: String,
 }
 
-#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub(crate) struct AllowedRoutes {
     pub(crate) namespaces: AllowedNamespaces,
     pub(crate) kinds: Vec<AllowedKind>,
 }
 
-#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub(crate) struct AllowedNamespaces {
-    pub(crate) from: FromNamespaces,
-    pub(crate) selector: Option<Selector>,
+    from: FromNamespaces,
+    selector: Option<Selector>,
 }
 
-#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
-pub(crate) enum FromNamespaces {
+impl AllowedNamespaces {
+    /// Whether an object in the namespace `own` admits those of the namespace `name`.
+    pub(crate) fn admits(&self, own: &str, name: &Arc<str>, namespaces: &Objects<Namespace>) -> bool {
+        match self.from {
+            FromNamespaces::Same => **name == *own,
+            FromNamespaces::All => true,
+            FromNamespaces::None => false,
+            FromNamespaces::Selector => self.selector.as_ref().is_some_and(|selector| {
+                let namespace = namespaces.get(&Key::cluster(name.clone()));
+                selector.selects(|label| match label {
+                    "kubernetes.io/metadata.name" => Some(name),
+                    _ => namespace?.meta.labels.get(label).map(String::as_str),
+                })
+            }),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+enum FromNamespaces {
     #[default]
     Same,
     All,
@@ -150,7 +261,7 @@ pub(crate) enum FromNamespaces {
     None,
 }
 
-#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub(crate) struct AllowedKind {
     pub(crate) group: Option<String>,
     pub(crate) kind: String,

@@ -11,14 +11,19 @@
 mod attach;
 mod gateway;
 mod hostname;
+mod listener_set;
 mod route;
+mod route_filter;
 mod selector;
 mod topology;
 
 pub use attach::Attachment;
 pub use gateway::{CertificateRef, Gateway, GatewayClass, Listener, ListenerTls, Namespace, TlsMode};
 pub use hostname::Hostname;
+pub use listener_set::ListenerSet;
 pub use route::{
     GrpcMethod, GrpcRoute, HttpRoute, Match, MatchType, PathMatch, PathType, Route, RouteKind, RouteRule, ValueMatch,
 };
-pub use topology::{Inventory, Site, Topology};
+pub use route_filter::HttpRouteFilter;
+pub use selector::Selector;
+pub use topology::{Extensions, Inventory, Site, Topology};

@@ -3,10 +3,15 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use statute_object::{Body, Reports, Resource};
+use statute_object::{Body, Reported, Reports, Resource};
 use statute_status::GATEWAY_API;
 
 use crate::Hostname;
+
+/// The reasons for a refusal that we can check ourselves. Editing a Gateway does not change a route's generation, so
+/// such a refusal can look current and still be stale.
+pub(crate) const ATTACHMENT_REASONS: [&str; 3] =
+    ["NotAllowedByListeners", "NoMatchingListenerHostname", "NoMatchingParent"];
 
 /// The kinds of route that policies reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,6 +59,38 @@ pub struct Route {
     rules: Box<[RouteRule]>,
     /// Whether `rules` was left out, which makes an HTTPRoute match everything and a GRPCRoute nothing.
     defaulted: bool,
+    /// Whether a gateway reports a fault that may have cost the route some rules, or all of them.
+    pub(crate) is_faulted: bool,
+    /// The filters that not every gateway implements, each with the name of its rule.
+    pub(crate) extensions: Box<[(Arc<str>, Filter)]>,
+}
+
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Filter {
+    #[serde(default)]
+    r#type: String,
+    pub(crate) extension_ref: Option<ExtensionRef>,
+}
+
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+pub(crate) struct ExtensionRef {
+    pub(crate) kind: String,
+    pub(crate) name: Arc<str>,
+}
+
+impl Filter {
+    fn is_extension(&self) -> bool {
+        const COMMON: [&str; 6] = [
+            "RequestHeaderModifier",
+            "ResponseHeaderModifier",
+            "RequestRedirect",
+            "URLRewrite",
+            "RequestMirror",
+            "CORS",
+        ];
+        !COMMON.contains(&self.r#type.as_str())
+    }
 }
 
 impl Route {
@@ -188,6 +225,7 @@ struct Spec {
 struct RuleManifest {
     name: Option<Arc<str>>,
     matches: Vec<Match>,
+    filters: Vec<Filter>,
 }
 
 #[derive(Default, Deserialize)]
@@ -221,17 +259,36 @@ struct ParentStatus {
     conditions: Reports,
 }
 
+impl ParentStatus {
+    /// A report of an earlier generation counts too: the edit since may not have mended the fault.
+    fn reports_dropped_rules(&self) -> bool {
+        /// With these a rule stays, and answers 500.
+        const OF_BACKENDS: [&str; 4] = ["BackendNotFound", "RefNotPermitted", "InvalidKind", "UnsupportedProtocol"];
+        let unresolved = self.conditions.get("ResolvedRefs").filter(|resolved| resolved.status == "False");
+        self.conditions.get("PartiallyInvalid").is_some_and(Reported::holds)
+            || unresolved.is_some_and(|unresolved| !OF_BACKENDS.contains(&unresolved.reason.as_str()))
+            || self.refusal().is_some_and(|refusal| !ATTACHMENT_REASONS.contains(&refusal.reason.as_str()))
+    }
+
+    fn refusal(&self) -> Option<&Reported> {
+        self.conditions.get("Accepted").filter(|accepted| accepted.status == "False")
+    }
+}
+
 impl From<Manifest> for Route {
     fn from(Manifest { spec, status }: Manifest) -> Self {
         let defaulted = spec.rules.is_none();
-        let rules = spec.rules.unwrap_or_else(|| vec![RuleManifest::default()]).into_iter().zip(1..).map(
-            |(rule, position): (_, u32)| RouteRule {
-                name: rule.name.unwrap_or_else(|| format!("rule-{position}").into()),
-                matches: if rule.matches.is_empty() { [Match::default()].into() } else { rule.matches.into() },
-            },
-        );
+        let (mut rules, mut extensions) = (Vec::new(), Vec::new());
+        for (rule, position) in spec.rules.unwrap_or_else(|| vec![RuleManifest::default()]).into_iter().zip(1_u32..) {
+            let name = rule.name.unwrap_or_else(|| format!("rule-{position}").into());
+            extensions
+                .extend(rule.filters.into_iter().filter(Filter::is_extension).map(|filter| (name.clone(), filter)));
+            let matches = if rule.matches.is_empty() { [Match::default()].into() } else { rule.matches.into() };
+            rules.push(RouteRule { name, matches });
+        }
+        let is_faulted = status.parents.iter().any(ParentStatus::reports_dropped_rules);
         let refusals = status.parents.into_iter().filter_map(|parent| {
-            let refused = parent.conditions.get("Accepted").filter(|accepted| accepted.status == "False")?;
+            let refused = parent.refusal()?;
             let (generation, reason) = (refused.observed_generation, refused.reason.clone());
             Some(Refusal { parent: parent.parent_ref, controller: parent.controller_name, generation, reason })
         });
@@ -239,8 +296,10 @@ impl From<Manifest> for Route {
             parents: spec.parent_refs,
             hostnames: spec.hostnames,
             refusals: refusals.collect(),
-            rules: rules.collect(),
+            rules: rules.into(),
             defaulted,
+            is_faulted,
+            extensions: extensions.into(),
         }
     }
 }

@@ -1,17 +1,18 @@
-//! Label selectors, as a listener uses them to admit namespaces.
+//! Label selectors.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+/// A Kubernetes label selector.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Selector {
+pub struct Selector {
     match_labels: BTreeMap<String, String>,
     match_expressions: Vec<Requirement>,
 }
 
-#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 struct Requirement {
     key: String,
     operator: String,
@@ -20,7 +21,8 @@ struct Requirement {
 }
 
 impl Selector {
-    pub(crate) fn selects<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+    /// Whether it selects the object whose labels `label` looks up.
+    pub fn selects<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.match_labels.iter().all(|(key, value)| label(key) == Some(value))
             && self.match_expressions.iter().all(|requirement| requirement.is_met_by(label(&requirement.key)))
     }

@@ -9,8 +9,10 @@ use statute_object::{Body, Key, Object, Objects};
 use statute_status::{Digest, Policy, Roster, Scope, Target};
 
 use crate::{
-    Attachment, Gateway, GatewayClass, GrpcRoute, HttpRoute, Listener, Namespace, Route, RouteKind, RouteRule,
-    attach::Applicant,
+    Attachment, Gateway, GatewayClass, GrpcRoute, HttpRoute, HttpRouteFilter, Listener, ListenerSet, Namespace, Route,
+    RouteKind, RouteRule,
+    attach::{Applicant, Parent},
+    listener_set,
 };
 
 /// The objects that a topology is built from. A kind that acts on listeners needs only `gateways`.
@@ -22,6 +24,21 @@ pub struct Inventory {
     pub gateways: Arc<Objects<Gateway>>,
     pub http_routes: Arc<Objects<HttpRoute>>,
     pub grpc_routes: Arc<Objects<GrpcRoute>>,
+}
+
+/// The objects of optional types that a topology is built from.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Extensions {
+    listener_sets: Arc<Objects<ListenerSet>>,
+    route_filters: Arc<Objects<HttpRouteFilter>>,
+}
+
+impl Extensions {
+    /// A type that is not installed has no objects.
+    pub fn new(listener_sets: Arc<Objects<ListenerSet>>, route_filters: Arc<Objects<HttpRouteFilter>>) -> Self {
+        Self { listener_sets, route_filters }
+    }
 }
 
 /// A Gateway and the routes that attach to it.
@@ -43,14 +60,18 @@ impl Site {
         &self.target.object
     }
 
-    /// The Gateway's listeners.
+    /// The Gateway's own listeners.
     pub fn listeners(&self) -> &[Arc<Listener>] {
         self.gateway.readable().map_or(&[], Gateway::listeners)
     }
 
-    /// Those that can take HTTPRoutes and GRPCRoutes.
+    /// The listeners that can take HTTPRoutes and GRPCRoutes, those of its ListenerSets included.
     pub fn http_listeners(&self) -> impl Iterator<Item = &Arc<Listener>> {
-        self.listeners().iter().filter(|listener| listener.speaks_http())
+        self.listeners().iter().chain(self.added_listeners()).filter(|listener| listener.speaks_http())
+    }
+
+    fn added_listeners(&self) -> &[Arc<Listener>] {
+        self.gateway.readable().map_or(&[], |gateway| &gateway.added_listeners)
     }
 
     /// A listener as a scope, without regard to any route.
@@ -92,6 +113,11 @@ pub struct Topology {
 impl Topology {
     /// Attaches every route.
     pub fn new(inventory: &Inventory) -> Self {
+        Self::with_extensions(inventory, &Extensions::default())
+    }
+
+    /// The same, through ListenerSets too.
+    pub fn with_extensions(inventory: &Inventory, extensions: &Extensions) -> Self {
         let http = inventory
             .http_routes
             .values()
@@ -104,9 +130,23 @@ impl Topology {
             let class = gateway.readable().and_then(|body| inventory.classes.get(&Key::cluster(body.class().clone())));
             let controller = class.and_then(|class| class.readable()).map(|class| class.spec.controller_name.clone());
             let target = Target::new(Gateway::RESOURCE.kind, key.clone());
-            (key.clone(), Site { target, gateway: gateway.clone(), controller, attachments: Vec::new() })
+            let mut gateway = gateway.clone();
+            let added = gateway
+                .readable()
+                .map(|body| listener_set::added_listeners(key, body, &extensions.listener_sets, &inventory.namespaces));
+            if let Some(added) = added.filter(|added| !added.is_empty())
+                && let Ok(body) = &mut Arc::make_mut(&mut gateway).body
+            {
+                body.added_listeners = added;
+            }
+            (key.clone(), Site { target, gateway, controller, attachments: Vec::new() })
         };
         let mut sites: BTreeMap<_, _> = inventory.gateways.iter().map(site).collect();
+        let gateway_of_set: BTreeMap<_, _> = sites
+            .iter()
+            .flat_map(|(key, site)| site.added_listeners().iter().map(move |listener| (listener, key)))
+            .filter_map(|(listener, gateway)| Some((listener.listener_set()?.0.clone(), gateway.clone())))
+            .collect();
         let mut topology = Self::default();
         for (kind, meta, route) in http.chain(grpc) {
             let target = Target::new(kind.as_str(), meta.key());
@@ -115,12 +155,16 @@ impl Topology {
                 continue;
             };
             topology.routes.insert(target, (kind, route.clone()));
-            let applicant = Applicant { kind, meta, route };
-            for gateway in applicant.gateways() {
+            let applicant = Applicant { kind, meta, route, filters: &extensions.route_filters };
+            let gateways = applicant.parents().filter_map(|parent| match parent {
+                Parent::Gateway(gateway) => Some(gateway),
+                Parent::ListenerSet(set) => gateway_of_set.get(&set).cloned(),
+            });
+            for gateway in gateways.collect::<BTreeSet<_>>() {
                 let Some(site) = sites.get_mut(&gateway) else { continue };
                 let attach =
                     |listener| applicant.attach(&gateway, site.controller.as_deref(), listener, &inventory.namespaces);
-                let attached: Vec<_> = site.listeners().iter().filter_map(attach).collect();
+                let attached: Vec<_> = site.http_listeners().filter_map(attach).collect();
                 site.attachments.extend(attached);
             }
         }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use statute_object::Canonical;
 
 pub(crate) type Named<T> = BTreeMap<String, T>;
 
@@ -41,11 +42,17 @@ fn one_minute() -> i64 {
 pub(crate) struct Dynamic {
     /// A fixed value of any type.
     #[schemars(with = "Option<Anything>")]
-    pub(crate) value: Option<serde_json::Value>,
+    pub(crate) value: Option<Canonical>,
     /// A path into Authorino's data about the request, such as `auth.identity.sub`.
     pub(crate) selector: Option<String>,
     /// CEL.
     pub(crate) expression: Option<String>,
+}
+
+impl Dynamic {
+    pub(crate) fn text(text: &str) -> Self {
+        Self { value: Some(Canonical::of(text)), selector: None, expression: None }
+    }
 }
 
 #[skip_serializing_none]

@@ -7,9 +7,15 @@ use cel::{
     common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, SelectExpr, operators},
 };
 
-use super::library::{self, Evaluator, Mismatch, ROOTS, TYPE_NAMES, Type};
-
+use super::{
+    library::{self, Evaluator, Mismatch, ROOTS, TYPE_NAMES, Type},
+    rewrite::Misread,
+};
 use crate::pattern;
+
+/// Using it as a timestamp fails on every request, and Authorino skips a rule whose `when` fails.
+const REQUEST_TIME: &str =
+    "Authorino cannot evaluate it: there request.time is no timestamp; write timestamp(int(request.time.seconds))";
 
 /// What is wrong, and at which node.
 pub(super) struct Fault {
@@ -23,16 +29,19 @@ pub(super) struct Checker {
     locals: Vec<(String, Type)>,
     pub(super) reads_auth: bool,
     pub(super) needs: BTreeSet<String>,
-    /// Each `auth` that is indexed where the shim expects a dot.
-    pub(super) indexed_auth: Vec<u64>,
+    /// The first attribute that the evaluator does not have.
+    pub(super) unknown: Option<String>,
+    /// The root of each attribute that the shim would misread.
+    pub(super) misread: Vec<(u64, Misread)>,
 }
 
 /// A root and the fields below it, written with dots or, under `auth`, with literal keys.
 struct Attribute<'a> {
     root: &'a str,
     fields: Vec<&'a str>,
-    /// The root's node, if a key follows it directly.
-    indexed_at: Option<u64>,
+    root_id: u64,
+    /// Whether a key follows the root directly.
+    is_indexed: bool,
 }
 
 fn fault<T>(node: &IdedExpr, cause: impl Into<String>) -> Result<T, Fault> {
@@ -48,17 +57,30 @@ fn string_literal(node: &IdedExpr) -> Option<&str> {
 
 impl Checker {
     pub(super) fn new(evaluator: Evaluator) -> Self {
-        Self { evaluator, locals: Vec::new(), reads_auth: false, needs: BTreeSet::new(), indexed_auth: Vec::new() }
+        Self {
+            evaluator,
+            locals: Vec::new(),
+            reads_auth: false,
+            needs: BTreeSet::new(),
+            unknown: None,
+            misread: Vec::new(),
+        }
     }
 
     pub(super) fn infer(&mut self, node: &IdedExpr) -> Result<Type, Fault> {
-        if let Some(attribute) =
-            self.attribute(node).filter(|attribute| self.is_gateway() && !attribute.fields.is_empty())
+        let attribute = self.attribute(node).filter(|attribute| !attribute.fields.is_empty());
+        let only_tested = matches!(&node.expr, Expr::Select(select) if select.test);
+        if let Some(Attribute { root, fields, .. }) = &attribute
+            && !only_tested
+            && !library::has_attribute(self.evaluator, root, fields)
         {
+            self.unknown.get_or_insert_with(|| format!("{root}.{}", fields.join(".")));
+        }
+        if let Some(attribute) = attribute.filter(|_| self.is_gateway()) {
             if attribute.root == "auth" && self.evaluator == Evaluator::GatewayBeforeAuth {
                 return fault(node, "the gateway evaluates this before authentication, so there is no auth yet");
             }
-            return Ok(self.read(&attribute, matches!(&node.expr, Expr::Select(select) if select.test)));
+            return Ok(self.read(&attribute, only_tested));
         }
         match &node.expr {
             Expr::Literal(literal) => Ok(match literal {
@@ -122,7 +144,7 @@ impl Checker {
     fn attribute<'a>(&self, node: &'a IdedExpr) -> Option<Attribute<'a>> {
         let (operand, field, indexed) = match &node.expr {
             Expr::Ident(root) if ROOTS.contains(&root.as_str()) && self.local(root).is_none() => {
-                return Some(Attribute { root, fields: Vec::new(), indexed_at: None });
+                return Some(Attribute { root, fields: Vec::new(), root_id: node.id, is_indexed: false });
             }
             Expr::Select(select) => (&*select.operand, select.field.as_str(), false),
             Expr::Call(call) if call.func_name == operators::INDEX => {
@@ -131,9 +153,7 @@ impl Checker {
             _ => return None,
         };
         let mut attribute = self.attribute(operand).filter(|attribute| !indexed || attribute.root == "auth")?;
-        if indexed && attribute.fields.is_empty() {
-            attribute.indexed_at = Some(operand.id);
-        }
+        attribute.is_indexed |= indexed && attribute.fields.is_empty();
         attribute.fields.push(field);
         Some(attribute)
     }
@@ -141,8 +161,11 @@ impl Checker {
     fn read(&mut self, attribute: &Attribute<'_>, only_tested: bool) -> Type {
         if attribute.root == "auth" {
             self.reads_auth = true;
-            self.indexed_auth.extend(attribute.indexed_at);
+            self.misread.extend(attribute.is_indexed.then_some((attribute.root_id, Misread::IndexedAuth)));
             self.needs.extend((!only_tested).then(|| format!("auth.{}", attribute.fields.join("."))));
+        }
+        if !only_tested && (attribute.root, attribute.fields.as_slice()) == ("source", &["remote_address"]) {
+            self.misread.push((attribute.root_id, Misread::RemoteAddress));
         }
         match attribute.fields.as_slice() {
             _ if only_tested => Type::Bool,
@@ -184,6 +207,23 @@ impl Checker {
             {
                 return fault(pattern, format!("{evaluator} cannot evaluate this regular expression: {cause}"));
             }
+            _ if !self.is_gateway()
+                && library::is_of_timestamps(&name)
+                && receiver.is_some_and(|receiver| self.is_request_time(receiver)) =>
+            {
+                return fault(node, format!("{REQUEST_TIME}.{name}(…)"));
+            }
+            (
+                operators::LESS
+                | operators::LESS_EQUALS
+                | operators::GREATER
+                | operators::GREATER_EQUALS
+                | operators::ADD
+                | operators::SUBSTRACT,
+                operands,
+            ) if !self.is_gateway() && operands.iter().any(|operand| self.is_request_time(operand)) => {
+                return fault(node, REQUEST_TIME);
+            }
             // Macros that the parser leaves as calls.
             ("optMap" | "optFlatMap", [IdedExpr { expr: Expr::Ident(variable), .. }, body])
                 if let Some(receiver) = receiver
@@ -214,6 +254,10 @@ impl Checker {
                 }
             }
         })
+    }
+
+    fn is_request_time(&self, node: &IdedExpr) -> bool {
+        self.attribute(node).is_some_and(|attribute| attribute.root == "request" && attribute.fields == ["time"])
     }
 
     fn check_pattern(&self, text: &str) -> Result<(), String> {

@@ -90,7 +90,35 @@ pub(super) const TYPE_NAMES: [&str; 11] =
 /// The variables that both bind.
 pub(super) const ROOTS: [&str; 5] = ["request", "source", "destination", "metadata", "auth"];
 
-/// The type of a field of a root. The shim passes unknown ones on to Envoy, so they are not refused.
+/// The fields of a root, unless it can have any.
+pub(super) fn attributes(evaluator: Evaluator, root: &str) -> Option<Vec<&'static str>> {
+    const REQUEST: &str = "id protocol scheme host method path url_path query headers referer time size grpc";
+    let lists = match (root, evaluator == Evaluator::Authorino) {
+        ("request", false) => [REQUEST, "useragent duration total_size"],
+        ("request", true) => [REQUEST, "user_agent body raw_body context_extensions"],
+        ("source", false) => ["address port", "remote_address"],
+        ("destination", false) => ["address port", ""],
+        ("source" | "destination", true) => ["address port", "service labels principal certificate"],
+        _ => return None,
+    };
+    Some(lists.into_iter().flat_map(str::split_whitespace).collect())
+}
+
+pub(super) fn has_attribute(evaluator: Evaluator, root: &str, fields: &[&str]) -> bool {
+    let Some(known) = attributes(evaluator, root) else { return true };
+    match fields {
+        [field, ..] if !known.contains(field) => false,
+        ["grpc", below @ ..] => matches!(below, [] | ["service" | "method"]),
+        ["headers", _] | [_] => true,
+        _ => evaluator == Evaluator::Authorino,
+    }
+}
+
+pub(super) fn is_of_timestamps(method: &str) -> bool {
+    METHODS.iter().any(|(name, operands, _)| *name == method && *operands == [Timestamp])
+}
+
+/// The type of a field of a root.
 pub(super) fn attribute(root: &str, field: &str) -> Type {
     match (root, field) {
         (

@@ -2,14 +2,16 @@
 
 mod check;
 mod library;
+mod rewrite;
+mod totality;
 
-use std::{collections::BTreeSet, fmt::Write as _, sync::LazyLock};
+use std::{collections::BTreeSet, fmt::Write as _, sync::Arc};
 
 use cel::{
     common::ast::{Expr, operators},
     parser::Parser,
 };
-use regex::Regex;
+use statute_status::Obstacle;
 
 use self::{
     check::Checker,
@@ -63,6 +65,16 @@ pub fn check_for_authorino(source: &str, yields: Yields) -> Result<(), CelError>
     Expression::check(source, Evaluator::Authorino, &[wanted], demand).map(drop)
 }
 
+/// The first attribute that an expression reads and Authorino does not have, such as `request.useragent`.
+pub fn unknown_to_authorino(source: &str) -> Option<String> {
+    Expression::check(source, Evaluator::Authorino, &[Type::Dyn], "").ok()?.unknown
+}
+
+/// The attribute that a status message blames for a blocked rule, if it blames one.
+pub fn unknown_attribute_in(message: &str) -> Option<&str> {
+    message.split_once(", an attribute that ")?.0.rsplit(' ').next()
+}
+
 /// An expression that the gateway can evaluate.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expression {
@@ -70,6 +82,8 @@ pub struct Expression {
     code: String,
     reads_auth: bool,
     needs: BTreeSet<String>,
+    unknown: Option<String>,
+    can_fail: bool,
 }
 
 /// Why an expression cannot be evaluated.
@@ -122,6 +136,18 @@ impl Expression {
         &self.needs
     }
 
+    /// Why it can never do what it says, if it reads an attribute that Envoy does not have.
+    pub fn obstacle(&self) -> Option<Arc<Obstacle>> {
+        let path = self.unknown.as_ref()?;
+        let known = library::attributes(Evaluator::Gateway, path.split('.').next()?).unwrap_or_default().join(", ");
+        Some(Obstacle::because(format!("it reads {path}, an attribute that Envoy does not have (it has {known})")))
+    }
+
+    /// Whether some request can make it fail, as by lacking a header.
+    pub(crate) fn can_fail(&self) -> bool {
+        self.can_fail
+    }
+
     fn check(source: &str, evaluator: Evaluator, yields: &[Type], demand: &str) -> Result<Self, CelError> {
         if source.len() > MAX_LENGTH {
             return Err(CelError::at(
@@ -141,8 +167,9 @@ impl Expression {
         }
 
         let mut code = source.to_owned();
-        for start in checker.indexed_auth.iter().map(|id| offset(*id)).collect::<BTreeSet<_>>().into_iter().rev() {
-            code = with_dotted_auth(&code, start).ok_or_else(|| {
+        let misread: BTreeSet<_> = checker.misread.iter().map(|(id, form)| (offset(*id), *form)).collect();
+        for (start, form) in misread.into_iter().rev() {
+            code = form.rewrite(&code, start).ok_or_else(|| {
                 CelError::at(
                     source,
                     start,
@@ -150,7 +177,7 @@ impl Expression {
                 )
             })?;
         }
-        let mut code = code.trim().to_owned();
+        let mut code = rewrite::with_plain_literals(code.trim());
         // A comment would swallow what the shim puts after it, and `a ? b : c` would absorb a following `|| d`.
         if code.lines().next_back().is_some_and(|line| line.contains("//")) {
             code.push('\n');
@@ -158,19 +185,9 @@ impl Expression {
         if matches!(&tree.expr, Expr::Call(call) if call.func_name == operators::CONDITIONAL) {
             code = format!("({code})");
         }
-        Ok(Self { text: source.trim().into(), code, reads_auth: checker.reads_auth, needs: checker.needs })
+        let Checker { reads_auth, needs, unknown, .. } = checker;
+        Ok(Self { text: source.trim().into(), code, reads_auth, needs, unknown, can_fail: !totality::is_total(&tree) })
     }
-}
-
-/// Turns the `auth['name']` at `start` into `auth.name`, the only form in which the shim would find it.
-fn with_dotted_auth(code: &str, start: usize) -> Option<String> {
-    static INDEXED: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r#"^auth\s*\[\s*['"]([A-Za-z_][A-Za-z0-9_]*)['"]\s*\]"#).ok());
-    let (before, rest) = code.split_at_checked(start)?;
-    let (whole, [name]) = INDEXED.as_ref()?.captures(rest)?.extract();
-    let dotted = format!("{before}auth.{name} {}", rest.strip_prefix(whole)?);
-    // A name such as `in` is no identifier.
-    Parser::new().enable_optional_syntax(true).parse(&dotted).is_ok().then_some(dotted)
 }
 
 impl CelError {

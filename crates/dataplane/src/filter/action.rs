@@ -129,6 +129,11 @@ impl Service {
         }
     }
 
+    /// Whether its call waits for the response's body. The shim makes every later action wait with it.
+    pub(crate) fn is_report(self) -> bool {
+        matches!(self, Self::Report | Self::ReportMonitor)
+    }
+
     /// Whether it is a monitor policy's.
     pub fn is_monitor(self) -> bool {
         matches!(self, Self::AuthMonitor | Self::RateLimitMonitor | Self::CheckMonitor | Self::ReportMonitor)
@@ -252,13 +257,15 @@ impl Action {
     }
 
     /// Kuadrant's order: limits that need no identity, those on tokens first; auth; then the other limits. Monitors go
-    /// ahead of each denial that they do not depend on, so that they see all traffic.
+    /// ahead of each denial that they do not depend on, so that they see all traffic. Token reports come last, or
+    /// the request would reach the backend before the actions behind them ran.
     pub(super) fn rank(&self) -> u8 {
         let after_auth = matches!(
             self,
             Self::Call(Call { after_auth: true, .. }) | Self::Typed(Typed::Grpc { after_auth: true, .. })
         );
         match (self.is_monitor(), self.source(), after_auth) {
+            _ if self.service().is_some_and(Service::is_report) => 7,
             (true, _, false) => 0,
             (false, Source::TokenRateLimit, false) => 1,
             (false, Source::RateLimit, false) => 2,

@@ -7,7 +7,7 @@ use serde_json::{Value, value::RawValue};
 use statute_object::{Body, Canonical, Digest, Key, Meta, Object, Reports, Resource};
 use statute_runtime::{Cache, Watches};
 
-use super::{Config, takeover::Calls};
+use super::{Config, Record, switched_off::Extension, takeover::Calls};
 
 /// What we need of any such object, whoever wrote it.
 #[derive(Debug, Default, PartialEq, Eq, Deserialize)]
@@ -15,6 +15,10 @@ use super::{Config, takeover::Calls};
 pub(super) struct Content {
     /// Of the whole spec, fields that we do not know included.
     pub(super) digest: Digest,
+    /// The spec itself, of an object of ours that is not a filter as its record describes it.
+    pub(super) spec: Option<Canonical>,
+    /// What it takes over, if it is an EnvoyExtensionPolicy.
+    pub(super) extension: Extension,
     /// The shim's configuration, if the object holds one that we understand.
     pub(super) config: Option<Config>,
     /// Its calls, if it is not one that we composed.
@@ -78,7 +82,11 @@ impl From<Manifest> for Content {
         let has_tls =
             places.config_patches.first().and_then(|patch| patch.pointer("/patch/value/transport_socket")).is_some();
         let calls = (!metadata.is_ours()).then(|| places.configuration()).flatten();
-        Self { digest: spec.digest(), config: places.configuration(), calls, has_tls, ancestors: status.ancestors }
+        let (digest, config) = (spec.digest(), places.configuration());
+        let is_as_recorded = Record::of(&metadata).is_some_and(|record| record.digest == digest.to_string());
+        let extension = (!metadata.is_ours()).then(|| spec.read()).flatten().unwrap_or_default();
+        let spec = (metadata.is_ours() && !is_as_recorded).then_some(spec);
+        Self { digest, spec, extension, config, calls, has_tls, ancestors: status.ancestors }
     }
 }
 
@@ -146,4 +154,11 @@ carriers! {
     envoy_filters: EnvoyFilter = ENVOY_FILTER("networking.istio.io", "v1alpha3", "envoyfilters"),
     extension_policies: EnvoyExtensionPolicy = EXTENSION_POLICY("gateway.envoyproxy.io", "v1alpha1", "envoyextensionpolicies"),
     patch_policies: EnvoyPatchPolicy = PATCH_POLICY("gateway.envoyproxy.io", "v1alpha1", "envoypatchpolicies"),
+}
+
+impl Carriers {
+    /// Every EnvoyExtensionPolicy.
+    pub(super) fn extension_policies(&self) -> Vec<Carrier> {
+        self.extension_policies.all().keys().filter_map(|key| self.get(EXTENSION_POLICY, key)).collect()
+    }
 }

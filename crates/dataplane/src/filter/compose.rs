@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use statute_object::json_size;
+use statute_object::{Meta, json_size};
 
 use super::{Config, Fragment, Settings, Source, Table};
 
 /// Rises with each release that composes differently. It only breaks ties, so two releases never fight.
-const COMPOSER: u32 = 1;
+const COMPOSER: u32 = 2;
 
 /// What a filter says of how it was made.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +35,16 @@ pub struct Record {
 const GIVING_WAY: [Option<Source>; 3] = [None, Some(Source::TokenRateLimit), Some(Source::RateLimit)];
 
 impl Record {
+    /// The annotation that holds it.
+    pub(super) const ANNOTATION: &str = "statute.kuadrant.io/composition";
+
+    /// A filter's record, if it has one.
+    pub(super) fn of(filter: &Meta) -> Option<Self> {
+        // A record that we cannot read may be a later release's, over auth that we cannot read either.
+        let unreadable = |_| Self { sequences: [(Source::Auth, 0)].into(), ..Self::default() };
+        filter.annotations.get(Self::ANNOTATION).map(|json| serde_json::from_str(json).unwrap_or_else(unreadable))
+    }
+
     /// Whether there was no room for a controller's share, or with none given, for monitor policies.
     pub(super) fn has_shed(&self, source: Option<Source>) -> bool {
         GIVING_WAY.iter().take(self.shed).any(|shed| *shed == source)

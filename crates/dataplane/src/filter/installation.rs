@@ -9,12 +9,11 @@ use statute_topology::{Gateway, Site};
 use super::{
     Action, Composed, Config, Fragment, Present, Provider, Record, Settings, Source, SwitchedOff, Table,
     carrier::{Carrier, Carriers, ENVOY_FILTER},
-    compose, standing,
+    compose, misdirected,
+    provider::FAIL_STRATEGY,
+    standing,
     takeover::Takeover,
 };
-
-/// The annotation that holds a filter's [`Record`].
-const RECORD: &str = "statute.kuadrant.io/composition";
 
 /// Kuadrant's labels. Our objects carry them too, for the tools that select by them.
 const KUADRANT: (&str, &str) = ("kuadrant.io/managed", "true");
@@ -42,16 +41,9 @@ impl<'a> Installation<'a> {
     ) -> Self {
         let address = provider.filter_resource().at(site.key().sibling(format!("kuadrant-{}", site.key().name)));
         let filter = carriers.get(address.resource, &address.key);
-        let record = filter.as_ref().and_then(|filter| {
-            // A record that we cannot read may be a later release's, over auth that we cannot read either.
-            let unreadable = || Record { sequences: [(Source::Auth, 0)].into(), ..Record::default() };
-            let written = filter
-                .meta
-                .annotations
-                .get(RECORD)
-                .map(|json| serde_json::from_str(json).unwrap_or_else(|_| unreadable()));
-            written.or_else(|| filter.meta.is_ours().then(Record::default))
-        });
+        let record = filter
+            .as_ref()
+            .and_then(|filter| Record::of(&filter.meta).or_else(|| filter.meta.is_ours().then(Record::default)));
         Self { provider, site, carriers, address, filter, record, known }
     }
 
@@ -109,7 +101,8 @@ impl<'a> Installation<'a> {
     }
 
     pub(super) fn switched_off(&self) -> Option<SwitchedOff> {
-        SwitchedOff::of(self.address.clone(), self.filter.as_ref().filter(|_| self.is_ours())?, self.site)
+        let ours = self.filter.as_ref().filter(|_| self.is_ours());
+        SwitchedOff::by_policies(&self.address, ours, &self.carriers.extension_policies(), self.site)
     }
 
     /// Plans the writes, and returns what is lacking before the gateway has the fragment of `source`.
@@ -139,11 +132,14 @@ impl<'a> Installation<'a> {
                 self.filter.as_ref().map(|_| Gap::lag(waiting))
             }
             Composed::New(config, record) => {
-                let spec = self.provider.filter_spec(self.site.key(), &config, &self.settings());
+                let reload = !pass.refusal(&self.address).is_some_and(|refusal| refusal.contains(FAIL_STRATEGY));
+                let spec = self.provider.filter_spec(self.site.key(), &config, &self.settings(), reload);
                 let record = Record { digest: spec.digest().to_string(), ..*record };
                 let mut meta = self.meta(&self.address, self.filter.as_ref(), WASM);
-                meta.annotations.insert(RECORD.into(), serde_json::to_string(&record).unwrap_or_default());
+                meta.annotations.insert(Record::ANNOTATION.into(), serde_json::to_string(&record).unwrap_or_default());
                 let gap = if self.present().is_some_and(|present| present.intact) { Gap::lag } else { Gap::absence };
+                let meta =
+                    meta.noting_defaults(&spec, self.filter.as_ref().and_then(|filter| filter.content.spec.as_ref()));
                 Some(put(&self.address, &meta, &spec, gap, waiting, pass))
             }
             Composed::Current if self.has_shed(Some(source)) => {
@@ -156,7 +152,7 @@ impl<'a> Installation<'a> {
 
     fn present(&self) -> Option<Present<'_>> {
         let (filter, record) = (self.filter.as_ref()?, self.record.as_ref()?);
-        let intact = record.digest == filter.content.digest.to_string()
+        let intact = record.digest.parse().is_ok_and(|written| filter.meta.stores(written, filter.content.digest))
             && self.meta(&self.address, Some(filter), WASM) == filter.meta;
         Some(Present { record, config: filter.content.config.as_ref(), intact })
     }
@@ -234,14 +230,19 @@ impl<'a> Installation<'a> {
             pass.writes.extend(unused.map(|unused| Write::delete(address.resource, &unused.meta)));
             return None;
         };
-        let spec = self.provider.cluster_spec(self.site.key(), source, backend, &self.settings());
+        let is_guarded = source == Source::Auth && fragments.get(&source).is_some_and(|auth| auth.table.is_guarded());
+        let further = if is_guarded { misdirected::patches(self.provider, self.site) } else { Vec::new() };
+        let spec = self.provider.cluster_spec(self.site.key(), source, backend, &self.settings(), further);
         let meta = self.meta(&address, stored.as_ref(), cluster.label);
         match &stored {
             Some(stored) if !stored.meta.is_ours() && !stored.meta.has_label(KUADRANT) => Some(foreign(&address)),
-            Some(stored) if stored.content.digest == spec.digest() && stored.meta == meta => {
+            Some(stored) if meta.stores(spec.digest(), stored.content.digest) && stored.meta == meta => {
                 self.reported(&address, stored, "Programmed")
             }
-            _ => Some(put(&address, &meta, &spec, Gap::absence, format!("waiting for {address} to be written"), pass)),
+            _ => {
+                let meta = meta.noting_defaults(&spec, stored.as_ref().and_then(|stored| stored.content.spec.as_ref()));
+                Some(put(&address, &meta, &spec, Gap::absence, format!("waiting for {address} to be written"), pass))
+            }
         }
     }
 
@@ -287,6 +288,8 @@ fn put(
     pass: &mut Pass<'_>,
 ) -> Gap {
     pass.writes.push(Write::put(address.resource, meta, "spec", spec));
-    pass.refusal(address)
+    // This write no longer has that field.
+    let refusal = pass.refusal(address).filter(|refusal| !refusal.contains(FAIL_STRATEGY));
+    refusal
         .map_or_else(|| gap(waiting), |refusal| gap(format!("the API server refused {address}: {refusal}")).refused())
 }

@@ -3,8 +3,9 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use statute_topology::{GrpcMethod, Match, MatchType, PathType, ValueMatch};
+use statute_topology::{Match, MatchType, PathMatch, PathType, ValueMatch};
 
+use super::Provider;
 use crate::{cel::quote, pattern};
 
 /// One condition of an action set. It is stored as CEL, and never fails to evaluate: that would be a 500.
@@ -27,16 +28,15 @@ pub enum Predicate {
 
 impl Predicate {
     /// The conditions of a route's match, or why the shim could not evaluate them.
-    pub(super) fn all_of(route_match: &Match) -> Result<Vec<Self>, String> {
+    pub(super) fn all_of(provider: Provider, route_match: &Match) -> Result<Vec<Self>, String> {
         let mut all: Vec<_> = route_match.method.iter().cloned().map(Self::Method).collect();
-        let path = &route_match.path.value;
-        all.extend(match (&route_match.grpc, route_match.path.r#type) {
-            (Some(call), _) => Self::grpc(call)?,
-            (None, PathType::Exact) => Some(Self::Path(path.clone())),
-            (None, PathType::PathPrefix) => Some(path.trim_end_matches('/'))
+        let PathMatch { r#type, value: path } = &provider.path(route_match);
+        all.extend(match r#type {
+            PathType::Exact => Some(Self::Path(path.clone())),
+            PathType::PathPrefix => Some(path.trim_end_matches('/'))
                 .filter(|prefix| !prefix.is_empty())
                 .map(|prefix| Self::Prefix(prefix.into())),
-            (None, PathType::RegularExpression) => Some(Self::Other(matches("request.url_path", path)?)),
+            PathType::RegularExpression => Some(Self::Other(matches("request.url_path", path)?)),
         });
         for header in &route_match.headers {
             all.push(Self::header(header)?);
@@ -46,22 +46,6 @@ impl Predicate {
         }
         // Text that needs escaping is read back as `Other`. A table must equal itself once it has been stored.
         Ok(all.into_iter().map(|predicate| Self::from(predicate.to_string())).collect())
-    }
-
-    fn grpc(GrpcMethod { r#type, service, method }: &GrpcMethod) -> Result<Option<Self>, String> {
-        let segment = |text: &str| match r#type {
-            _ if text.is_empty() => Ok("[^/]+".to_owned()),
-            MatchType::Exact => Ok(regex::escape(text)),
-            // An anchor at either end of a segment would be in the middle of the path.
-            MatchType::RegularExpression => pattern::check(&pattern::from_re2(text))
-                .map(|()| format!("(?:{})", text.trim_start_matches('^').trim_end_matches('$'))),
-        };
-        Ok(Some(match (r#type, service.is_empty(), method.is_empty()) {
-            (_, true, true) => return Ok(None),
-            (MatchType::Exact, false, false) => Self::Path(format!("/{service}/{method}")),
-            (MatchType::Exact, false, true) => Self::Prefix(format!("/{service}")),
-            _ => Self::Other(matches("request.url_path", &format!("/{}/{}", segment(service)?, segment(method)?))?),
-        }))
     }
 
     fn header(ValueMatch { r#type, name, value }: &ValueMatch) -> Result<Self, String> {

@@ -11,6 +11,12 @@ use statute_topology::Site;
 
 use super::{Backend, Config, Settings, Source, carrier, settings::Mtls};
 
+/// The label by which Istio finds the pods of a Gateway.
+pub(super) const GATEWAY_NAME: &str = "gateway.networking.k8s.io/gateway-name";
+
+/// The field of a WasmPlugin whose value `FAIL_RELOAD` is refused before Istio 1.27.
+pub(super) const FAIL_STRATEGY: &str = "failStrategy";
+
 /// A gateway implementation that can run the filter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Provider {
@@ -73,12 +79,13 @@ impl Provider {
     /// The ports on which the proxy may receive a listener's requests. Envoy Gateway moves privileged ones up.
     pub(super) fn ports(self, port: u16, site: &Site) -> Vec<u16> {
         let moved = (self == Self::EnvoyGateway && port < 1024).then(|| port + 10_000);
-        let is_free = |moved: &u16| site.listeners().iter().all(|listener| listener.port != *moved);
+        let is_free =
+            |moved: &u16| site.listeners().iter().chain(site.http_listeners()).all(|listener| listener.port != *moved);
         [port].into_iter().chain(moved.filter(is_free)).collect()
     }
 
-    /// Every field that the CRD would default is spelled out, so that the spec comes back with the same digest.
-    pub(super) fn filter_spec(self, gateway: &Key, config: &Config, settings: &Settings) -> Canonical {
+    /// With `reload`, a module that has crashed is started again. Envoy Gateway has no field for that.
+    pub(super) fn filter_spec(self, gateway: &Key, config: &Config, settings: &Settings, reload: bool) -> Canonical {
         let image = settings.image.trim_start_matches("oci://");
         let secret = Some(&settings.image_pull_secret).filter(|name| !name.is_empty());
         match self {
@@ -87,6 +94,9 @@ impl Provider {
                     json!({"targetRefs": [target(gateway)], "phase": "STATS", "url": format!("oci://{image}")});
                 if let Some(name) = secret {
                     insert(&mut spec, "imagePullSecret", json!(name));
+                }
+                if reload {
+                    insert(&mut spec, FAIL_STRATEGY, json!("FAIL_RELOAD"));
                 }
                 Canonical::of(&With::field(spec, "pluginConfig", config))
             }
@@ -119,6 +129,7 @@ impl Provider {
         source: Source,
         backend: &Backend,
         settings: &Settings,
+        further_patches: Vec<Value>,
     ) -> Canonical {
         let cluster = source.cluster();
         let address = json!({"socket_address": {"address": backend.host, "port_value": backend.port}});
@@ -133,24 +144,25 @@ impl Provider {
         if self.uses_mtls(source, settings) {
             insert(&mut value, "transport_socket", istio_mtls());
         }
+        let patches = |first: Value| [vec![first], further_patches].concat();
         Canonical::of(&match self {
             // Before 1.27 Istio ignores an EnvoyFilter's targetRefs, and would patch the whole namespace.
             Self::Istio => json!({
-                "workloadSelector": {"labels": {"gateway.networking.k8s.io/gateway-name": gateway.name}},
-                "configPatches": [{
+                "workloadSelector": {"labels": {GATEWAY_NAME: gateway.name}},
+                "configPatches": patches(json!({
                     "applyTo": "CLUSTER",
                     "match": {"cluster": {"service": backend.host}},
                     "patch": {"operation": "ADD", "value": value},
-                }],
+                })),
             }),
             Self::EnvoyGateway => json!({
                 "targetRef": target(gateway),
                 "type": "JSONPatch",
-                "jsonPatches": [{
+                "jsonPatches": patches(json!({
                     "type": "type.googleapis.com/envoy.config.cluster.v3.Cluster",
                     "name": cluster.name,
                     "operation": {"op": "add", "path": "", "value": value},
-                }],
+                })),
             }),
         })
     }

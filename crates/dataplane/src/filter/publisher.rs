@@ -6,18 +6,28 @@ use std::{
     sync::Arc,
 };
 
-use statute_object::{Body, Key, Meta, Object, Objects, Pass, Write};
+use statute_object::{Body, Key, Meta, Object, Objects, Pass, Resource, Write};
 use statute_runtime::{Cache, Flags, Selection, Watches};
 use statute_status::{Gap, MissingRef, Obstacle};
-use statute_topology::{GatewayClass, Site, Topology};
+use statute_topology::{Gateway, GatewayClass, Site, Topology};
 
 use super::{
     Backend, Config, Exports, Fragment, InUse, Provider, ProviderFlags, Settings, Source, SwitchedOff, Table,
     carrier::Carriers,
     fragment::{FragmentMap, LABEL},
     installation::Installation,
+    provider::GATEWAY_NAME,
     settings::{self, SettingsMap},
 };
+
+/// A pod that says which Gateway it serves.
+#[derive(Debug, PartialEq, Eq, serde::Deserialize)]
+struct GatewayPod {}
+
+impl Body for GatewayPod {
+    const RESOURCE: Resource = Resource::new("", "v1", "Pod", "pods");
+    const METADATA_ONLY: bool = true;
+}
 
 /// What a controller watches in order to take part in the filters.
 pub struct FilterCaches {
@@ -26,6 +36,7 @@ pub struct FilterCaches {
     providers: ProviderFlags,
     fragments: Cache<Object<FragmentMap>>,
     carriers: Carriers,
+    gateway_pods: Cache<Object<GatewayPod>>,
     /// When each fragment that does not exist yet was first wanted.
     wanted_since: RefCell<BTreeMap<Key, u64>>,
 }
@@ -42,6 +53,7 @@ impl FilterCaches {
             providers,
             fragments,
             carriers: Carriers::watch(watches),
+            gateway_pods: watches.some(Selection { labels: Some(GATEWAY_NAME.into()), ..Selection::default() }),
             wanted_since: RefCell::default(),
         }
     }
@@ -108,9 +120,18 @@ impl Filters<'_> {
             .map_or(Ok(provider), |resource| Err(Obstacle::absent(MissingRef::definition(resource))))
     }
 
-    /// Where a foreign policy keeps the filter from running.
+    /// Where the Gateway's proxies do not run the filter, though it is written.
     pub fn switched_off(&self, site: &Site) -> Option<SwitchedOff> {
-        self.installation(site, Provider::EnvoyGateway).switched_off()
+        match self.order(site) {
+            Provider::EnvoyGateway => self.installation(site, Provider::EnvoyGateway).switched_off(),
+            Provider::Istio => {
+                let Key { namespace, name } = site.key();
+                let is_own = |meta: &Meta| meta.namespace == *namespace && meta.has_label((GATEWAY_NAME, name));
+                let is_by_hand = site.gateway.readable().is_some_and(Gateway::names_its_service);
+                (is_by_hand && !self.caches.gateway_pods.all().values().any(|pod| is_own(&pod.meta)))
+                    .then(|| SwitchedOff::for_want_of_label(site.key()))
+            }
+        }
     }
 
     /// Whose order of routes to follow: that of the Gateway's class, or while that is unknown, of the filter that is there.

@@ -6,17 +6,15 @@ use std::{
     sync::Arc,
 };
 
+use statute_object::Key;
 use statute_status::{Obstacle, Target};
-use statute_topology::{Attachment, Hostname, Listener, Match, MatchType, PathType, RouteRule, Site};
+use statute_topology::{Attachment, Hostname, Listener, RouteKind, RouteRule, Site};
 
-use super::{Action, Predicate, Provider, Row, Table, table::does_the_same};
-
-/// One match of one rule on one listener.
-struct Candidate {
-    port: u16,
-    listener: Hostname,
-    row: Row,
-}
+use super::{
+    Action, Predicate, Provider, Row, Table,
+    overlap::{self, Candidate, Doubt},
+    table::does_the_same,
+};
 
 /// What each rule and each listener of a Gateway should do.
 pub struct Layout<'a> {
@@ -38,44 +36,45 @@ impl Layout<'_> {
         for ((attachment, rule), actions) in site.rules().zip(rules) {
             let route: Arc<str> = attachment.target().to_string().into();
             for route_match in &rule.matches {
-                let (when, precedence) = match Predicate::all_of(route_match) {
-                    Ok(when) => (when, Some(precedence(provider, route_match))),
+                let (when, is_inexpressible) = match Predicate::all_of(provider, route_match) {
+                    Ok(when) => (when, false),
                     // A match that the shim cannot evaluate is left out. Auth then takes whatever no other rule does.
-                    Err(_) if actions.iter().any(Action::is_auth) => (Vec::new(), None),
+                    Err(_) if actions.iter().any(Action::is_auth) => (Vec::new(), true),
                     Err(_) => continue,
                 };
                 ranked.push((
-                    attachment,
-                    precedence,
+                    (is_inexpressible, provider.rank(attachment, rule, route_match)),
+                    (attachment, rule),
                     Row { when: when.into(), actions: actions.clone(), route: Some(route.clone()) },
                 ));
             }
         }
         // The sort is stable, which leaves ties within a route to the first rule.
-        ranked.sort_by_cached_key(|(attachment, precedence, _)| {
-            (Reverse(*precedence), attachment.age, attachment.key.to_string())
-        });
+        ranked.sort_by_key(|(rank, ..)| *rank);
 
         let mut by_host: BTreeMap<Hostname, Vec<Candidate>> = BTreeMap::new();
-        let mut add = |host: &Hostname, listener: &Listener, row: Row| {
-            by_host.entry(host.clone()).or_default().push(Candidate {
-                port: listener.port,
-                listener: listener.hosts(),
-                row,
-            });
+        let mut add = |host: &Hostname, listener: &Listener, row: Row, doubt: Doubt| {
+            let (port, is_https) = (listener.port, listener.is_https());
+            let candidate = Candidate { row, port, listener: listener.hosts(), host: host.clone(), is_https, doubt };
+            by_host.entry(host.clone()).or_default().push(candidate);
         };
-        for (Attachment { hostnames, listener, .. }, _, row) in ranked {
-            for host in hostnames {
-                add(host, listener, row.clone());
+        let doubts = Doubts::new(site, provider);
+        for (_, (attachment, rule), row) in ranked {
+            for host in &attachment.hostnames {
+                add(host, &attachment.listener, row.clone(), doubts.about(attachment, rule, host));
             }
         }
         for (listener, actions) in listeners.into_iter().filter(|(_, actions)| !actions.is_empty()) {
-            add(&listener.hosts(), listener, Row { actions, ..Row::default() });
+            add(&listener.hosts(), listener, Row { actions, ..Row::default() }, Doubt::default());
         }
         let rows = |host: &Hostname| {
             let mut candidates: Vec<_> = host.and_wider().filter_map(|wider| by_host.get(&wider)).flatten().collect();
             // The most specific listener takes the request. The others' rows still follow, for a proxy that falls back.
-            candidates.sort_by_key(|candidate| Reverse(candidate.listener.specificity()));
+            // On a plain port, though, Envoy Gateway leaves the choice to the routes' hostnames.
+            candidates.sort_by_key(|Candidate { host, listener, is_https, row, .. }| {
+                let by_host = provider == Provider::EnvoyGateway && !is_https && row.route.is_some();
+                Reverse((if by_host { host } else { listener }.specificity(), listener.specificity()))
+            });
             across_ports(&candidates, |port| provider.ports(port, site))
         };
         let mut table = Table { hosts: by_host.keys().map(|host| (host.clone(), rows(host))).collect() };
@@ -87,9 +86,61 @@ impl Layout<'_> {
     }
 }
 
+/// What is needed to say where a Gateway's proxy may differ from our order.
+struct Doubts<'a> {
+    provider: Provider,
+    listeners: BTreeSet<(u16, Hostname)>,
+    grpc_routes: BTreeSet<&'a Key>,
+    http_routes: BTreeSet<&'a Key>,
+}
+
+impl<'a> Doubts<'a> {
+    fn new(site: &'a Site, provider: Provider) -> Self {
+        let routes =
+            |kind| site.attachments.iter().filter(|route| route.kind == kind).map(|route| &route.key).collect();
+        Self {
+            provider,
+            listeners: site.http_listeners().map(|listener| (listener.port, listener.hosts())).collect(),
+            grpc_routes: routes(RouteKind::Grpc),
+            http_routes: routes(RouteKind::Http),
+        }
+    }
+
+    fn about(&self, attachment: &Attachment, rule: &RouteRule, host: &Hostname) -> Doubt {
+        let Attachment { listener, key, .. } = attachment;
+        let own = listener.hosts();
+        let narrower_listener = host
+            .and_wider()
+            .take_while(|name| *name != own)
+            .find(|name| self.listeners.contains(&(listener.port, name.clone())));
+        let is_faulted = attachment.is_faulted() || listener.may_be_unserved();
+        match self.provider {
+            Provider::Istio => Doubt {
+                // It drops a whole route over one filter that it lacks, and one of two routes that share a name.
+                may_be_skipped: is_faulted
+                    || narrower_listener.is_some()
+                    || attachment.has_extension_filter()
+                    || (self.grpc_routes.contains(key) && self.http_routes.contains(key)),
+                may_go_first: false,
+                lists: attachment.route_hostnames_for(host).collect(),
+            },
+            Provider::EnvoyGateway => {
+                // It keeps a route's hostname from a wider listener only if another listener has that very name.
+                let is_taken = narrower_listener.as_ref() == Some(host);
+                Doubt {
+                    may_be_skipped: is_faulted || is_taken || attachment.is_narrowed(rule),
+                    // The caller reaches it by naming the wider listener in the TLS handshake.
+                    may_go_first: listener.is_https() && narrower_listener.is_some() && !is_taken,
+                    lists: Arc::default(),
+                }
+            }
+        }
+    }
+}
+
 /// Why the shim cannot tell which requests a rule takes, if it cannot.
 pub fn inexpressible(rule: &RouteRule) -> Option<Arc<Obstacle>> {
-    let cause = rule.matches.iter().find_map(|route_match| Predicate::all_of(route_match).err())?;
+    let cause = rule.matches.iter().find_map(|route_match| Predicate::all_of(Provider::Istio, route_match).err())?;
     Some(Obstacle::because(format!("the gateway's filter cannot evaluate the route's match on {cause}")))
 }
 
@@ -102,7 +153,8 @@ pub fn rows_of_rule<'a>(
     rule: &RouteRule,
 ) -> Vec<&'a Row> {
     let port = Predicate::Port(provider.ports(attachment.listener.port, site));
-    let conditions = rule.matches.iter().map(|route_match| Predicate::all_of(route_match).unwrap_or_default());
+    let conditions =
+        rule.matches.iter().map(|route_match| Predicate::all_of(provider, route_match).unwrap_or_default());
     conditions
         .flat_map(|when| taking(table, &attachment.hostnames, [port.clone()].into_iter().chain(when).collect()))
         .collect()
@@ -123,7 +175,8 @@ fn taking<'a>(table: &'a Table, hosts: &BTreeSet<Hostname>, when: Arc<[Predicate
 fn across_ports(candidates: &[&Candidate], proxy_ports: impl Fn(u16) -> Vec<u16>) -> Vec<Row> {
     let ports: BTreeSet<_> = candidates.iter().map(|candidate| candidate.port).collect();
     let on = |port| {
-        catch_all_last(candidates.iter().filter(|candidate| candidate.port == port).map(|candidate| &candidate.row))
+        let on_port: Vec<_> = candidates.iter().copied().filter(|candidate| candidate.port == port).collect();
+        catch_all_last(overlap::rows(&on_port).iter())
     };
     let mut by_port: BTreeMap<_, _> = ports.into_iter().map(|port| (port, on(port))).collect();
     // What lies behind a catch-all is never reached, and must not make two ports look different.
@@ -159,33 +212,4 @@ fn catch_all_last<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<Row> {
     }
     ordered.extend(catch_all.cloned());
     ordered
-}
-
-/// Greater for the match that the proxy tries first.
-fn precedence(provider: Provider, route_match: &Match) -> [usize; 7] {
-    let Match { path, method, grpc, headers, query } = route_match;
-    let class = match (path.r#type, provider) {
-        (PathType::Exact, _) => 2,
-        _ if grpc.as_ref().is_some_and(|call| {
-            call.r#type == MatchType::Exact && !call.service.is_empty() && !call.method.is_empty()
-        }) =>
-        {
-            2
-        }
-        (PathType::PathPrefix, Provider::Istio) | (PathType::RegularExpression, Provider::EnvoyGateway) => 1,
-        _ => 0,
-    };
-    let method = usize::from(method.is_some());
-    let exact = |conditions: &[statute_topology::ValueMatch]| {
-        conditions.iter().filter(|one| one.r#type == MatchType::Exact).count()
-    };
-    // For gRPC the service counts first and then the method. Every gRPC match has the path `/`.
-    let (length, call) =
-        grpc.as_ref().map_or((path.value.len(), 0), |call| (path.value.len() + call.service.len(), call.method.len()));
-    match provider {
-        Provider::Istio => [class, length, call, method, headers.len(), query.len(), 0],
-        Provider::EnvoyGateway => {
-            [class, length, call, headers.len() + method, exact(headers) + method, query.len(), exact(query)]
-        }
-    }
 }

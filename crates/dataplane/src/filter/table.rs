@@ -3,15 +3,17 @@
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use statute_topology::Hostname;
 
 use super::{Action, Call, Predicate};
+use crate::cel::quote;
 
-const MIXED_CASE: &str = "request.host != request.host.lowerAscii()";
+/// A name in lower case or an address, and at most one port. Envoy and the shim read any other Host differently.
+const WELL_FORMED_HOST: &str = r"^([a-z0-9_-]+([.][a-z0-9_-]+)*[.]?|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?$";
 
 /// Says what to do with every request: of the rows of its most specific host, the first that fits.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -33,25 +35,27 @@ pub struct Row {
 }
 
 impl Row {
-    /// Envoy ignores the case of a Host, and the shim does not. Such a request would be routed, and match no set.
     fn host_guard() -> Self {
-        Self { when: [Predicate::Other(MIXED_CASE.into())].into(), actions: [Action::deny(400)].into(), route: None }
+        let malformed = Predicate::Other(format!("!request.host.matches({})", quote(WELL_FORMED_HOST)));
+        Self { when: [malformed].into(), actions: [Action::deny(400)].into(), route: None }
     }
 
+    /// Any release's guard. Nothing else answers 400.
     fn is_host_guard(&self) -> bool {
-        matches!(&*self.when, [Predicate::Other(code)] if code == MIXED_CASE) && !self.actions.is_empty()
+        static DENIAL: LazyLock<Action> = LazyLock::new(|| Action::deny(400));
+        matches!(&*self.actions, [action] if *action == *DENIAL)
     }
 
     pub(super) fn covers(&self, other: &Self) -> bool {
         self.when.iter().all(|wide| other.when.iter().any(|narrow| narrow.implies(wide)))
     }
 
-    fn may_overlap(&self, other: &Self) -> bool {
+    pub(super) fn may_overlap(&self, other: &Self) -> bool {
         !self.when.iter().any(|one| other.when.iter().any(|another| one.excludes(another)))
     }
 
     /// The actions of both, for the requests that fit both.
-    fn and(&self, other: &Self) -> Self {
+    pub(super) fn and(&self, other: &Self) -> Self {
         let own = self
             .when
             .iter()
@@ -81,15 +85,20 @@ impl Table {
         self.actions().filter_map(Action::call)
     }
 
-    /// The same table, with a Host that has capital letters refused if there is any auth for it to get past.
+    /// The same table, with a malformed Host refused if there is any auth for it to get past.
+    ///
+    /// The guard stands under every hostname: the shim takes `www.test:1:2` for `www.test`, and Envoy does not.
     pub fn guarded(mut self) -> Self {
         if self.actions().any(Action::is_auth) {
+            let guard = Row::host_guard();
             self.hosts.entry(Hostname::any()).or_default();
-            for (_, rows) in self.hosts.iter_mut().filter(|(host, _)| host.as_str().starts_with('*')) {
-                rows.insert(0, Row::host_guard());
-            }
+            self.hosts.values_mut().for_each(|rows| rows.insert(0, guard.clone()));
         }
         self
+    }
+
+    pub(super) fn is_guarded(&self) -> bool {
+        self.rows(&Hostname::any()).first().is_some_and(Row::is_host_guard)
     }
 
     pub(super) fn without_monitors(&self) -> Self {
@@ -162,13 +171,16 @@ impl Table {
     }
 
     /// One list of rows, each with its hosts. Hosts whose tables end alike share those rows, which covers hosts with
-    /// equal tables, and the rows that an exact host takes from a wildcard.
+    /// equal tables, and the rows that an exact host takes from a wildcard. All hosts share the guard.
     pub(super) fn pack(&self) -> Vec<(Vec<Hostname>, Row)> {
         let mut nodes: Vec<(Reverse<usize>, Vec<Hostname>, &Row)> = Vec::new();
         let mut known: HashMap<(Option<usize>, &Row), usize> = HashMap::new();
         for (host, rows) in &self.hosts {
             let mut next = None;
-            for (distance, row) in rows.iter().rev().enumerate() {
+            for (mut distance, row) in rows.iter().rev().enumerate() {
+                if distance + 1 == rows.len() && row.is_host_guard() {
+                    (distance, next) = (usize::MAX, None);
+                }
                 let node = *known.entry((next, row)).or_insert(nodes.len());
                 match nodes.get_mut(node) {
                     Some((_, hosts, _)) => hosts.push(host.clone()),

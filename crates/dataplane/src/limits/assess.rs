@@ -100,7 +100,10 @@ impl Assessment {
             for mut outcome in
                 [roster.outcome(&scope)].into_iter().chain(roster.previews(&scope)).filter(|_| is_reached)
             {
-                outcome.block(|kept| obstacle.clone().or_else(|| circumstances.unexported(kept, &scope, attachment)));
+                outcome.block(|kept| {
+                    let unknown = || kept.rule.body.expressions().find_map(Expression::obstacle);
+                    obstacle.clone().or_else(unknown).or_else(|| circumstances.unexported(kept, &scope, attachment))
+                });
                 let namespace =
                     namespace(&attachment.key, outcome.monitored().map_or(Mode::Protect, |policy| policy.mode));
                 assessment.want(&outcome, &namespace);
@@ -110,7 +113,7 @@ impl Assessment {
                 let partial = outcome.kept().next().and_then(|_| {
                     switched_off
                         .as_ref()
-                        .and_then(|off| off.obstacle(attachment))
+                        .and_then(|off| off.obstacle_to(attachment, rule))
                         .or_else(|| filter::inexpressible(rule))
                 });
                 outcome.block(|_| partial.clone());
@@ -206,8 +209,8 @@ fn services(source: Source, mode: Mode) -> &'static [(Service, Option<&'static s
     }
 }
 
-/// One call for each policy and service, or two if only some of its limits read `auth`. An error at run time skips a whole
-/// call, and one policy must not be able to switch off another's limits.
+/// An error at run time skips a whole call. So a limit whose own expressions can fail has a call to itself. A policy's
+/// other limits share one for each service, in which Limitador counts a request against all of them or none.
 fn calls(
     source: Source,
     outcome: &Outcome<LimitRule>,
@@ -217,6 +220,7 @@ fn calls(
     for (kept, limit) in limits(outcome).filter(|(kept, _)| kept.obstacle.is_none()) {
         let when = kept.guard.into_iter().flat_map(|guard| guard.body.expressions()).chain(&limit.when);
         let after_auth = when.clone().chain(&limit.counters).any(Expression::reads_auth);
+        let alone = kept.rule.body.expressions().any(Expression::can_fail).then_some(&limit.identifier);
         for &(service, hits) in services(source, kept.source.mode) {
             let counters = limit.counters.iter().map(|counter| (counter.text(), counter.code()));
             let entries =
@@ -226,14 +230,16 @@ fn calls(
                 .collect();
             let item =
                 ConditionalData { predicates: when.clone().map(|predicate| predicate.code().into()).collect(), data };
-            let call = (kept.source, service, after_auth);
+            // An older composer orders a report as any other call, and must not put it ahead of auth.
+            let call = (kept.source, service, after_auth || service.is_report(), alone);
             match calls.iter_mut().find(|(other, _)| *other == call) {
                 Some((_, items)) => items.push(item),
                 None => calls.push((call, vec![item])),
             }
         }
     }
-    calls.into_iter().map(|((policy, service, after_auth), items)| {
+    calls.sort_by_key(|((_, service, ..), _)| service.is_report());
+    calls.into_iter().map(|((policy, service, after_auth, _), items)| {
         (policy.clone(), Call { conditional_data: items.into(), after_auth, ..Call::new(service, namespace.clone()) })
     })
 }

@@ -1,7 +1,9 @@
 //! What the gateway can and cannot evaluate.
 
 use proptest::{prelude::*, sample::select};
-use statute_dataplane::cel::{Expression, MAX_DEPTH, MAX_LENGTH, quote};
+use statute_dataplane::cel::{
+    Expression, MAX_DEPTH, MAX_LENGTH, Yields, check_for_authorino, quote, unknown_attribute_in, unknown_to_authorino,
+};
 
 use super::{shim::Request, *};
 
@@ -22,6 +24,47 @@ fn accepted_predicates() {
     ];
     for source in table {
         assert_eq!(Expression::predicate(source).map(|checked| checked.code().to_owned()), Ok(source.into()));
+    }
+}
+
+#[test]
+fn literals_are_written_as_the_shim_reads_them() {
+    let table = [
+        ("'''it's'''", r"'it\'s'"),
+        (r#""""a"b""""#, r#"'a"b'"#),
+        (r#"'a\"b' + "c\'d" + "plain""#, r#"'a"b' + 'c\'d' + "plain""#),
+        (r"r'\d' + R'\'", r"'\\d' + '\\'"),
+        ("string(b'''a'b''')", r"string(b'\x61\x27\x62')"),
+        ("// it's\n'\\X41'", "// it's\n'A'"),
+    ];
+    for (source, expected) in table {
+        assert_eq!(Expression::counter(source).unwrap().code(), expected);
+    }
+}
+
+#[test]
+fn an_attribute_that_the_evaluator_lacks_is_named() {
+    let table = [
+        ("request.methd == 'GET'", Some("request.methd"), Some("request.methd")),
+        ("request.useragent == ''", None, Some("request.useragent")),
+        ("request.user_agent == ''", Some("request.user_agent"), None),
+        ("source.remote_address == ''", None, Some("source.remote_address")),
+        ("request.grpc.servce == ''", Some("request.grpc.servce"), Some("request.grpc.servce")),
+        ("has(request.other) || request.headers.age == '' || metadata.any.thing", None, None),
+    ];
+    for (source, at_gateway, in_authorino) in table {
+        let obstacle = Expression::predicate(source).unwrap().obstacle();
+        assert_eq!(
+            obstacle.as_ref().and_then(|obstacle| unknown_attribute_in(&obstacle.cause)),
+            at_gateway,
+            "{source}"
+        );
+        assert_eq!(unknown_to_authorino(source).as_deref(), in_authorino, "{source}");
+    }
+    for (source, is_valid) in
+        [("request.time.getHours() < 6", false), ("timestamp(int(request.time.seconds)).getHours() < 6", true)]
+    {
+        assert_eq!(check_for_authorino(source, Yields::Bool).is_ok(), is_valid, "{source}");
     }
 }
 

@@ -191,3 +191,35 @@ fn surprises_are_remarked_on() {
         ]
     );
 }
+
+#[test]
+fn a_limit_that_fails_takes_no_other_with_it() {
+    let failing = [
+        "when: [{predicate: \"request.headers['x-key'] != ''\"}]",
+        "counters: [{expression: \"request.headers['x-key']\"}]",
+        "when: [{predicate: \"request.query.startsWith('a')\"}]",
+        "when: [{predicate: \"request.methd != ''\"}]",
+    ];
+    for failing in failing {
+        let spec = format!(
+            "limits: {{a: {{rates: [{{limit: 2, window: 1h}}]}}, b: {{{failing}, rates: [{{limit: 1, window: 1h}}]}}}}"
+        );
+        assert_eq!(DataPlane::new(&[("one", &spec)]).admits(&Request::get("/one")), 2, "{failing}");
+    }
+}
+
+#[test]
+fn limits_that_cannot_fail_are_counted_in_one_call() {
+    let spec = "limits: {a: {rates: [{limit: 2, window: 1h}]}, b: {when: [{predicate: \"request.method == 'GET'\"}], rates: [{limit: 1, window: 1h}]}}";
+    assert_eq!(Request::get("/one").actions(&DataPlane::new(&[("one", spec)]).config).len(), 1);
+}
+
+#[test]
+fn each_address_has_its_own_counter() {
+    let plane = DataPlane::new(&[(
+        "one",
+        "limits: {a: {counters: [{expression: source.remote_address}], rates: [{limit: 1, window: 1h}]}}",
+    )]);
+    let callers = ["[2001:db8::1]:1", "[2001:db8::2]:1", "[2001:db8::1]:2", "192.0.2.1:1", "192.0.2.1:2"];
+    assert_eq!(callers.map(|source| plane.admits(&Request { source, ..Request::get("/one") })), [1, 1, 0, 1, 0]);
+}

@@ -3,6 +3,7 @@
 
 mod composition;
 mod expressions;
+mod guards;
 mod limits;
 mod routing;
 mod shim;

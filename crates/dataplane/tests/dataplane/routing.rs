@@ -83,6 +83,7 @@ pub(crate) fn requests() -> impl Strategy<Value = Vec<Request>> {
             path: path.into(),
             query,
             headers: header.map(|value| ("x-v", value)).into_iter().collect(),
+            ..Request::get("/")
         },
     );
     vec(request, 40)
@@ -121,7 +122,13 @@ impl Matcher {
                 vec![method + header, method + exact(self.header), query, exact(self.query)],
             ),
         };
-        [vec![order.iter().position(|r#type| *r#type == self.path.0).unwrap(), self.path.1.len()], rest].concat()
+        let ignores_slash = (provider, self.path.0) == (Provider::Istio, "PathPrefix");
+        let length = if ignores_slash { self.path.1.trim_end_matches('/') } else { self.path.1 }.len();
+        [vec![order.iter().position(|r#type| *r#type == self.path.0).unwrap(), length], rest].concat()
+    }
+
+    fn takes_all(&self) -> bool {
+        self.path == ("PathPrefix", "/") && self.method.is_none() && self.header.or(self.query).is_none()
     }
 
     fn manifest(&self) -> Value {
@@ -144,28 +151,59 @@ pub(crate) fn action(service: Service, scope: &str) -> Action {
 }
 
 impl Gateway {
-    /// The scopes of the rule that the proxy picks, or nothing if it answers 404.
-    fn pick(&self, request: &Request) -> Option<Vec<String>> {
-        let listeners = self
-            .listeners
-            .iter()
-            .enumerate()
-            .filter(|(_, (host, port))| *port == request.port && covers(host, &request.host));
-        let (listener, (served, _)) = listeners.max_by_key(|(_, (host, _))| specificity(host))?;
-        let mut candidates = Vec::new();
-        for (name, route) in self.routes.iter().enumerate().filter(|(_, route)| {
-            route.listener.is_none_or(|named| named == listener) && covers(route.host, &request.host)
-        }) {
-            for (position, (matchers, policy)) in route.rules.iter().enumerate() {
-                let host = specificity(route.host).max(specificity(served));
-                let taking = matchers.iter().filter(|matcher| matcher.takes(request));
-                candidates.extend(taking.map(|matcher| {
-                    ((host, matcher.rank(self.provider), Reverse((route.age, name, position))), *policy)
-                }));
+    /// Each route with a listener and the name of its virtual host there, for those that could take the request.
+    fn virtual_hosts(&self, request: &Request) -> Vec<(usize, usize, &'static str)> {
+        let on_port = || self.listeners.iter().enumerate().filter(|(_, (_, port))| *port == request.port);
+        let mut found = Vec::new();
+        for (listener, (served, _)) in on_port().filter(|(_, (host, _))| covers(host, &request.host)) {
+            for (name, route) in self.routes.iter().enumerate() {
+                let host = std::cmp::max_by_key(route.host, *served, |host| specificity(host));
+                let is_anothers = on_port().any(|(_, (other, _))| match self.provider {
+                    Provider::Istio => specificity(other) > specificity(served) && covers(other, host),
+                    Provider::EnvoyGateway => other != served && *other == host,
+                });
+                if route.listener.is_none_or(|named| named == listener)
+                    && covers(route.host, &request.host)
+                    && !is_anothers
+                {
+                    found.push((name, listener, host));
+                }
             }
         }
-        let (_, policy) = candidates.into_iter().max()?;
-        Some(policy.map(|policy| scope(policy, listener)).into_iter().collect())
+        let key =
+            |(_, listener, host): &(usize, usize, &str)| (specificity(host), specificity(self.listeners[*listener].0));
+        let best = found.iter().map(key).max();
+        found.retain(|one| Some(key(one)) == best);
+        found
+    }
+
+    /// The scope of each rule that the proxy may pick. Istio joins the rules of routes whose own hostnames differ in an
+    /// order that is not modelled.
+    fn picks(&self, request: &Request) -> Vec<Option<String>> {
+        let mut best = std::collections::BTreeMap::new();
+        for (name, listener, _) in self.virtual_hosts(request) {
+            let route = &self.routes[name];
+            for (position, (matchers, policy)) in route.rules.iter().enumerate() {
+                for matcher in matchers.iter().filter(|matcher| matcher.takes(request)) {
+                    let rank = (matcher.rank(self.provider), Reverse((route.age, name, position)));
+                    let pick = Some((rank, matcher.takes_all(), policy.map(|policy| scope(policy, listener))));
+                    let so_far: &mut Option<_> =
+                        best.entry((self.provider == Provider::Istio).then_some(route.host)).or_default();
+                    *so_far = so_far.take().max(pick);
+                }
+            }
+        }
+        let picks: Vec<_> = best.into_values().flatten().collect();
+        let all_take_all = picks.iter().all(|(_, takes_all, _)| *takes_all);
+        picks.into_iter().filter(|(_, takes_all, _)| all_take_all || !takes_all).map(|(.., scope)| scope).collect()
+    }
+
+    /// Whether nothing leaves room for doubt: no other listener could have the request, and its rules are in one list.
+    fn is_plain_for(&self, request: &Request) -> bool {
+        let listeners =
+            self.listeners.iter().filter(|(host, port)| *port == request.port && covers(host, &request.host));
+        let lists: BTreeSet<_> = self.virtual_hosts(request).iter().map(|(name, ..)| self.routes[*name].host).collect();
+        listeners.count() == 1 && (self.provider == Provider::EnvoyGateway || lists.len() == 1)
     }
 
     pub(crate) fn table(&self, service: Service) -> Table {
@@ -206,10 +244,17 @@ proptest! {
         prop_assert_eq!(&serde_json::from_str::<Table>(&serde_json::to_string(&table).unwrap()).unwrap(), &table);
         let config = load(&config(&table));
         for request in requests {
-            let Some(expected) = gateway.pick(&request) else { continue };
+            let (picks, is_plain) = (gateway.picks(&request), gateway.is_plain_for(&request));
             let moved = gateway.provider == Provider::EnvoyGateway && request.port < 1024;
             let at_proxy = Request { port: request.port + if moved { 10_000 } else { 0 }, ..request };
-            prop_assert_eq!(at_proxy.scopes(&config), expected, "{:?}", at_proxy);
+            let found = at_proxy.scopes(&config);
+            for pick in picks {
+                if is_plain {
+                    prop_assert_eq!(&found, &Vec::from_iter(pick), "{:?}", at_proxy);
+                } else if let (Some(scope), Service::Auth) = (pick, service) {
+                    prop_assert!(found.contains(&scope), "{:?} lacks {} in {:?}", at_proxy, scope, found);
+                }
+            }
         }
     }
 }
@@ -249,7 +294,9 @@ fn grpc_calls_are_ranked_by_service_and_then_method() {
         ("/shop.Cart/Add", "g/both"),
         ("/shop.Cart/Get", "g/service"),
         ("/shop.Carts/Get", "g/method"),
-        ("/b/Put", "g/regex"),
+        // Istio makes `/a|b/^Put|Post$` of it.
+        ("/b/Put", "g/any"),
+        ("/a", "g/regex"),
         ("/a/Other", "g/any"),
         ("/ab/Post", "g/any"),
     ];

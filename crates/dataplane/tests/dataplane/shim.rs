@@ -20,6 +20,8 @@ pub(crate) struct Request {
     pub(crate) path: String,
     pub(crate) query: Option<&'static str>,
     pub(crate) headers: BTreeMap<&'static str, &'static str>,
+    /// The caller's address and port.
+    pub(crate) source: &'static str,
 }
 
 /// A configuration as the shim receives it.
@@ -30,7 +32,11 @@ impl Loaded {
     pub(crate) fn assert_parses(&self) {
         fn walk(node: &Value, is_code: bool) {
             match node {
-                Value::String(code) if is_code => drop(ENVIRONMENT.compile(code).unwrap()),
+                Value::String(code) if is_code => {
+                    let quote_within_three = regex::Regex::new("'''[^'\n]+'[^'\n]*'''").unwrap();
+                    assert!(!quote_within_three.is_match(code), "the shim misreads {code}");
+                    drop(ENVIRONMENT.compile(code).unwrap());
+                }
                 Value::Array(items) => items.iter().for_each(|item| walk(item, is_code)),
                 Value::Object(fields) => {
                     for (name, field) in fields {
@@ -68,6 +74,7 @@ impl Request {
             path: path.into(),
             query: None,
             headers: BTreeMap::new(),
+            source: "192.0.2.1:1234",
         }
     }
 
@@ -80,6 +87,8 @@ impl Request {
         }
         let mut context = Context::with_env(ENVIRONMENT.clone());
         context.add_variable("request", request).unwrap();
+        let source = json!({"address": self.source, "remote_address": self.source.split(':').next()});
+        context.add_variable("source", source).unwrap();
         context.add_variable("destination", BTreeMap::from([("port", i64::from(self.port))])).unwrap();
         PROGRAMS.with_borrow_mut(|programs| {
             programs.entry(code.into()).or_insert_with(|| ENVIRONMENT.compile(code).unwrap()).execute(&context)
@@ -95,10 +104,12 @@ impl Request {
                 .map(|host| host.as_str().unwrap().to_owned())
                 .collect::<Vec<_>>()
         };
+        // It cuts the Host at its first colon, and marks the start of an exact name with a `$`.
+        let host = self.host.split(':').next().unwrap().rsplit('$').next().unwrap();
         let best = sets
             .iter()
             .flat_map(hosts)
-            .filter(|pattern| covers(pattern, &self.host))
+            .filter(|pattern| covers(pattern, host))
             .max_by_key(|pattern| specificity(pattern));
         let holds = |predicate: &Value| self.evaluate(predicate.as_str().unwrap()).unwrap() == true.into();
         let mut candidates = sets.iter().filter(|set| best.as_ref().is_some_and(|best| hosts(set).contains(best)));
@@ -106,9 +117,15 @@ impl Request {
         set.map(|set| set["actions"].as_array().unwrap().clone()).unwrap_or_default()
     }
 
+    /// The actions that run before the request goes on. All that follow a token report wait with it for the response.
+    pub(crate) fn guards(&self, config: &Loaded) -> Vec<Value> {
+        let is_report = |action: &Value| action["service"].as_str().is_some_and(|service| service.contains("report"));
+        self.actions(config).into_iter().take_while(|action| !is_report(action)).collect()
+    }
+
     /// The AuthConfig that the request is checked against, or the status that it is denied with.
     pub(crate) fn auth(&self, config: &Loaded) -> Option<String> {
-        self.actions(config).iter().find_map(|action| match action["denyWith"].as_str() {
+        self.guards(config).iter().find_map(|action| match action["denyWith"].as_str() {
             Some(denial) => Some(denial.matches(char::is_numeric).collect()),
             None => action["scope"].as_str().filter(|_| action["service"] == "auth-service").map(Into::into),
         })
@@ -144,6 +161,15 @@ impl Request {
         }
         Some(descriptor)
     }
+}
+
+/// What the caller gets for a denial's header or body. It panics where the shim does, which takes the Gateway down.
+pub(crate) fn relayed(text: &str) -> String {
+    assert!(!text.contains('\''), "the shim cannot quote {text}");
+    let Ok(cel::Value::String(restored)) = Request::get("/").evaluate(&format!("'''{text}'''")) else {
+        panic!("{text}")
+    };
+    restored.to_string()
 }
 
 fn list(value: &Value) -> &[Value] {

@@ -1,0 +1,105 @@
+//! The fields that we read of ListenerSets, which add listeners to a Gateway.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use serde::Deserialize;
+use statute_object::{Body, Key, Labels, Object, Objects, Reported, Reports, Resource};
+use statute_status::GATEWAY_API;
+
+use crate::{
+    Gateway, Listener, Namespace,
+    gateway::{ListenerStatus, Status},
+};
+
+/// A ListenerSet.
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[serde(from = "Manifest")]
+pub struct ListenerSet {
+    parent: ParentRef,
+    listeners: Vec<Listener>,
+}
+
+impl Body for ListenerSet {
+    const RESOURCE: Resource = Resource::new(GATEWAY_API, "v1", "ListenerSet", "listenersets");
+}
+
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+struct ParentRef {
+    namespace: Option<Arc<str>>,
+    name: Arc<str>,
+}
+
+#[derive(Deserialize)]
+struct Manifest {
+    spec: Spec,
+    #[serde(default)]
+    status: SetStatus,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Spec {
+    parent_ref: ParentRef,
+    listeners: Vec<Listener>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SetStatus {
+    conditions: Reports,
+    listeners: Vec<ListenerStatus>,
+}
+
+impl From<Manifest> for ListenerSet {
+    fn from(Manifest { spec, status }: Manifest) -> Self {
+        // A gateway that knows no ListenerSets says nothing, and serves none.
+        let is_accepted = status.conditions.get("Accepted").is_some_and(Reported::holds);
+        let status = Status { listeners: status.listeners };
+        let listeners = spec.listeners.into_iter().map(|mut listener| {
+            listener.may_be_unserved = !is_accepted || status.faults(&listener.name);
+            listener
+        });
+        Self { parent: spec.parent_ref, listeners: listeners.collect() }
+    }
+}
+
+/// A listener's place in a ListenerSet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Membership {
+    pub(crate) set: Key,
+    pub(crate) section: Arc<str>,
+    pub(crate) labels: Labels,
+}
+
+/// The listeners that ListenerSets add to a Gateway, each named `<namespace>/<set>/<listener>`.
+///
+/// Where two ask for the same port and hostname, the Gateway's own wins, and then the older set's.
+pub(crate) fn added_listeners(
+    key: &Key,
+    gateway: &Gateway,
+    sets: &Objects<ListenerSet>,
+    namespaces: &Objects<Namespace>,
+) -> Vec<Arc<Listener>> {
+    let is_child = |set: &&Arc<Object<ListenerSet>>| {
+        set.readable().is_some_and(|ListenerSet { parent, .. }| {
+            (parent.namespace.as_ref().unwrap_or(&set.meta.namespace), &parent.name) == (&key.namespace, &key.name)
+        }) && gateway.allows_listeners(&key.namespace, &set.meta.namespace, namespaces)
+    };
+    let mut children: Vec<_> = sets.values().filter(is_child).collect();
+    children.sort_by_key(|set| set.meta.age());
+    let mut taken: BTreeSet<_> = gateway.listeners().iter().map(|listener| (listener.port, listener.hosts())).collect();
+    let mut added = Vec::new();
+    for set in children {
+        for listener in set.readable().into_iter().flat_map(|set| &set.listeners) {
+            if taken.insert((listener.port, listener.hosts())) {
+                let (set, labels) = (set.meta.key(), set.meta.labels.clone());
+                let mut listener = listener.clone();
+                let section = listener.name.clone();
+                listener.name = format!("{set}/{section}").into();
+                listener.membership = Some(Membership { set, section, labels });
+                added.push(Arc::new(listener));
+            }
+        }
+    }
+    added
+}
