@@ -78,7 +78,14 @@ async fn every_method_reaches_authorino_once_its_references_exist() {
     scene.active(A).await;
     let success = &mut rules["response"]["success"];
     success["dynamicMetadata"] = success.as_object_mut().unwrap().remove("filters").unwrap();
-    rules["response"]["unauthorized"] = json!({"code": 404});
+    for header in ["x-pass", "x-user"] {
+        let unset = format!(
+            "'{header}' in request.headers && !(has(auth.response) && ['{header}'].exists(name, name in auth.response))"
+        );
+        success["headers"][format!("unset-{header}")] = json!({"key": header, "when": [{"predicate": unset}], "plain": {"expression": "''"}, "priority": 1, "metrics": false});
+    }
+    rules["response"]["unauthenticated"]["message"] = json!({"value": "Unauthenticated"});
+    rules["response"]["unauthorized"] = json!({"code": 404, "message": {"value": "Unauthorized"}});
     let name = scene
         .cluster
         .list("AuthConfig")

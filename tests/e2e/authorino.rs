@@ -1,9 +1,11 @@
 //! A model of Authorino's pipeline. Its CEL runs in the `cel` crate, and its Rego in regorus.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use cel::{Context, Env};
 use serde_json::{Map, Value, json};
+
+use crate::shim::relayed;
 
 /// What became of a request.
 #[derive(Debug, Default)]
@@ -11,6 +13,10 @@ pub(crate) struct Answer {
     pub(crate) status: u64,
     pub(crate) location: String,
     pub(crate) cookie: String,
+    pub(crate) reason: String,
+    pub(crate) body: String,
+    /// Those that it sets on an allowed request.
+    pub(crate) headers: BTreeMap<String, String>,
     /// What limits would find under `auth`.
     pub(crate) exports: Value,
 }
@@ -89,8 +95,12 @@ pub(crate) fn check(config: &Value, request: &Value, provider: &Provider<'_>) ->
     let (spec, mut data) = (&config["spec"], json!({"request": request, "auth": {}}));
     let deny = |name: &str, default, data: &Value| {
         let denial = &spec["response"][name];
-        let [location, cookie] = ["location", "set-cookie"].map(|header| text(&denial["headers"][header], data));
-        Answer { status: denial["code"].as_u64().unwrap_or(default), location, cookie, exports: Value::Null }
+        let [location, cookie] =
+            ["location", "set-cookie"].map(|header| relayed(&text(&denial["headers"][header], data)));
+        // Its own reasons quote what it could not parse.
+        let reason = relayed(&denial.get("message").map_or("invalid character 'x'".into(), |given| text(given, data)));
+        let (status, body) = (denial["code"].as_u64().unwrap_or(default), relayed(&text(&denial["body"], data)));
+        Answer { status, location, cookie, reason, body, ..Answer::default() }
     };
     let identity = by_priority(&spec["authentication"]).into_iter().find_map(|(_, entry)| {
         entry
@@ -131,5 +141,16 @@ pub(crate) fn check(config: &Value, request: &Value, provider: &Provider<'_>) ->
             data["auth"]["response"][name] = found;
         }
     }
-    Answer { status: 200, exports: exports.into(), ..Answer::default() }
+    let mut headers = BTreeMap::new();
+    for (name, item) in by_priority(&spec["response"]["success"]["headers"]) {
+        let fails = item["plain"].get("expression").is_some_and(|code| evaluate(code, &data).is_none());
+        if all_hold(&item["when"], &data) && !fails {
+            // It prints a fixed value as Go does the struct that holds it.
+            let fixed = item["plain"].get("value").map(|value| format!("{{{:?} <nil>}}", value.to_string().as_bytes()));
+            let value = fixed.unwrap_or_else(|| text(&item["plain"], &data));
+            data["auth"]["response"][name] = value.as_str().into();
+            headers.insert(item["key"].as_str().unwrap_or(name).into(), value);
+        }
+    }
+    Answer { status: 200, headers, exports: exports.into(), ..Answer::default() }
 }

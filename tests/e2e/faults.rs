@@ -80,13 +80,15 @@ async fn scene() -> Scene {
 
 async fn replica(scene: &Scene, kind: &str) -> Controller {
     let mut command = controller(kind);
-    command.args([GRACE, "--lease-duration=3s"]);
+    command.arg(GRACE);
     Controller::start(&scene.cluster, command, Some(&scene.proxy)).await.unwrap()
 }
 
-async fn memory(controller: &Controller) -> u64 {
-    let metrics = controller.metrics().await.unwrap();
-    metrics.lines().find_map(|line| line.strip_prefix("process_resident_memory_bytes ")).unwrap().parse().unwrap()
+/// In kB, without the program's code, which is paged in as it is first run.
+fn heap(controller: &Controller) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", controller.id())).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
+    line.trim_end_matches("kB").trim().parse().unwrap()
 }
 
 impl Run {
@@ -143,6 +145,10 @@ impl Run {
             Fault::Kill => {
                 self.churn().await;
                 self.controllers[victim].signal(Signal::KILL).unwrap();
+                self.controllers[victim].ended().await.unwrap();
+                // `Freeze` waits a Lease out. Once is enough.
+                let lease = format!("Lease statute-system/{}-controller", KINDS[victim].to_lowercase());
+                self.scene.patch(&lease, json!({"spec": {"holderIdentity": null}})).await;
                 self.controllers[victim] = replica(&self.scene, KINDS[victim]).await;
             }
             Fault::Freeze => {
@@ -292,7 +298,7 @@ async fn nothing_lapses_and_the_end_equals_a_clean_run() {
     for policy in run.given.keys() {
         run.scene.active(policy).await;
     }
-    let (since, mut settled) = (run.tape.catch_up(&run.scene).await, None);
+    let (since, before) = (run.tape.catch_up(&run.scene).await, heap(&run.controllers[2]));
     for _ in 0..number("STATUTE_SOAK", 1) {
         let mut faults = FAULTS;
         faults.sort_by_cached_key(|_| run.random.random::<u32>());
@@ -304,9 +310,9 @@ async fn nothing_lapses_and_the_end_equals_a_clean_run() {
                 run.scene.active(&format!("{kind} shop/a")).await;
             }
         }
-        let now = memory(&run.controllers[2]).await;
-        println!("the controller of token limits holds {now} bytes");
-        assert!(now < *settled.get_or_insert(now) * 5 / 4);
+        let now = heap(&run.controllers[2]);
+        println!("the controller of token limits has gone from {before} kB to {now} kB");
+        assert!(now < before * 2, "from {before} kB to {now} kB");
     }
 
     agree(&run.scene).await;

@@ -125,7 +125,7 @@ async fn refusals_and_overrides_reach_the_policies_that_they_hit() {
     };
     scene.patch(EXTENSION, overridden("overridden for these routes: [other/a shop/b]")).await;
     scene.phase(B, Phase::Scheduled, "another EnvoyExtensionPolicy overrides").await;
-    assert_eq!(scene.phases(A).last(), Some(&Phase::ActiveProtect));
+    assert_eq!(scene.phases(A).await.last(), Some(&Phase::ActiveProtect));
     scene.patch(EXTENSION, overridden("overridden somewhere")).await;
     scene.phase(A, Phase::Scheduled, "another EnvoyExtensionPolicy overrides").await;
     assert_eq!(scene.get(EXTENSION).await["spec"], before["spec"]);

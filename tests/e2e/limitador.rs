@@ -65,7 +65,7 @@ async fn a_new_policy_waits_for_limitador_and_disturbs_no_other() {
     scene.phase(B, Phase::Pending, "has not loaded").await;
     scene.patch(POD, yaml("status: {conditions: [{type: Ready, status: 'False'}]}")).await;
     scene.phase(A, Phase::Pending, "has no ready pod").await;
-    assert_eq!(scene.phases(B), [Phase::Pending, Phase::ActiveProtect, Phase::Pending]);
+    assert_eq!(scene.phases(B).await, [Phase::Pending, Phase::ActiveProtect, Phase::Pending]);
     assert_calm(&controller);
 }
 

@@ -11,6 +11,7 @@ mod crds;
 mod dns;
 mod faults;
 mod filter;
+mod gaps;
 mod kuadrant;
 mod lifecycle;
 mod limitador;

@@ -36,7 +36,7 @@ async fn the_first_tier_that_holds_wins_on_the_plans_own_route_alone() {
     let plan = policy(PLAN, "a", "HTTPRoute/a", &format!("counters: [{{expression: source.address}}], {TIERS}"));
     scene.apply(&[&plan]).await;
     scene.active(A).await;
-    assert!(!scene.phases(A).contains(&Phase::Scheduled));
+    assert!(!scene.phases(A).await.contains(&Phase::Scheduled));
     let tier = |name| json!({"kuadrant": {"plan": name}});
     for (claims, expected) in [
         (json!({"level": "gold", "sub": "a"}), tier("go'ld\"")),

@@ -35,8 +35,7 @@ async fn a_settled_cluster_sees_no_write_also_across_a_restart() {
     for policy in [A, B, "TLSPolicy shop/all"] {
         scene.active(policy).await;
     }
-    // The marks follow the statuses.
-    for kind in [RATE_LIMIT, TLS, RATE_LIMIT, TLS] {
+    for kind in [RATE_LIMIT, TLS] {
         scene.barrier(kind).await;
     }
     assert!(
@@ -103,10 +102,7 @@ async fn a_failed_list_is_not_an_empty_one_and_a_relist_finds_deletions() {
     scene.apply(&[&shop("istio"), &limit("a", 1), &limit("b", 2)]).await;
     scene.active(A).await;
     scene.active(B).await;
-    // The marks follow the statuses, and one may still be under way beside the first barrier's Event.
-    for _ in 0..2 {
-        scene.barrier(RATE_LIMIT).await;
-    }
+    scene.barrier(RATE_LIMIT).await;
     drop(first);
     scene.take_writes();
 
@@ -193,7 +189,7 @@ async fn only_the_leader_writes_and_counts_and_one_that_cannot_renew_stops() {
         until_metric(replica, "statute_leader", |found| found == u64::from(leads)).await;
     };
     let other = Proxy::start(&scene.cluster).await.unwrap();
-    let mut first = replica(&scene.proxy, "6s").await;
+    let mut first = replica(&scene.proxy, "15s").await;
     leads(&first, true).await;
     let mut second = replica(&other, "1h").await;
     scene.apply(&[&shop("istio"), &limit("a", 1)]).await;
@@ -221,14 +217,15 @@ async fn only_the_leader_writes_and_counts_and_one_that_cannot_renew_stops() {
     leads(&first, true).await;
 
     // After SIGKILL a standby waits out the lease, finds nothing to write, and counts each policy once.
-    let third = replica(&other, "6s").await;
+    let third = replica(&other, "15s").await;
     scene.barrier(RATE_LIMIT).await;
     first.signal(statute_devcluster::Signal::KILL).unwrap();
     let before = scene.get(A).await;
     until_metric(&third, r#"statute_policies{kind="RateLimitPolicy",phase="ActiveProtect"}"#, |count| count == 2).await;
     scene.barrier(RATE_LIMIT).await;
     assert_eq!(scene.get(A).await, before);
-    assert_eq!(scene.phases(A), [Phase::Pending, Phase::ActiveProtect][2 - scene.phases(A).len()..]);
+    let phases = scene.phases(A).await;
+    assert_eq!(phases.strip_prefix(&[Phase::Pending]).unwrap_or(&phases), [Phase::ActiveProtect]);
 }
 
 #[tokio::test]

@@ -5,7 +5,10 @@ use std::{
     io::Write,
     path::PathBuf,
     process::{Command, Output, Stdio},
-    sync::{Arc, LazyLock, Mutex},
+    sync::{
+        Arc, LazyLock, Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use anyhow::{Context, bail, ensure};
@@ -39,7 +42,7 @@ pub(crate) fn request(path: &str) -> Request {
 
 pub(crate) fn binary(name: &str) -> Command {
     static BINARIES: LazyLock<BTreeMap<String, PathBuf>> =
-        LazyLock::new(|| build(&["--bins", "--test", "e2e"]).unwrap());
+        LazyLock::new(|| build(&["--bins", "--test", env!("CARGO_CRATE_NAME")]).unwrap());
     let mut command = Command::new(&BINARIES[name]);
     command.current_dir(statute_devcluster::workspace());
     command
@@ -93,8 +96,9 @@ fn parts(object: &str) -> (&str, &str, &str) {
 }
 
 pub(crate) struct Scene {
-    /// Each status in the order stored, with its policy.
-    history: Arc<Mutex<Vec<(String, Value)>>>,
+    /// Each status in the order stored, with its policy and that one's `resourceVersion`.
+    history: Arc<Mutex<Vec<(String, String, Value)>>>,
+    barriers: AtomicUsize,
     _auditors: JoinSet<()>,
     pub(crate) stand_ins: StandIns,
     pub(crate) proxy: Proxy,
@@ -120,13 +124,17 @@ impl Scene {
                 // Only Statute writes a phase. Other statuses were planted by a test.
                 if let Some(policy) = policy.ok().filter(|policy| policy.data["status"]["phase"].is_string()) {
                     let name = format!("{kind} {}/{}", policy.namespace().unwrap(), policy.name_any());
-                    history.lock().unwrap().push((name, policy.data["status"].clone()));
+                    history.lock().unwrap().push((
+                        name,
+                        policy.resource_version().unwrap(),
+                        policy.data["status"].clone(),
+                    ));
                 }
                 std::future::ready(())
             }));
         }
         let (stand_ins, proxy) = (StandIns::start(&cluster).await.unwrap(), Proxy::start(&cluster).await.unwrap());
-        Self { history, _auditors: auditors, stand_ins, proxy, cluster }
+        Self { history, barriers: AtomicUsize::new(0), _auditors: auditors, stand_ins, proxy, cluster }
     }
 
     /// Starts the only replica of a kind's controller, behind the proxy.
@@ -152,7 +160,7 @@ impl Scene {
 
     /// The filter of the Gateway `gw` on Istio.
     pub(crate) async fn filter(&self) -> Loaded {
-        Loaded(self.find(PLUGIN).await.unwrap_or_default()["spec"]["pluginConfig"].take())
+        Loaded(self.get(PLUGIN).await["spec"]["pluginConfig"].take())
     }
 
     /// The auth that the filter gives a request for a path.
@@ -218,20 +226,39 @@ impl Scene {
         self.phase(policy, Phase::ActiveProtect, "").await
     }
 
-    /// The phases that a policy has been through, without repeats.
-    pub(crate) fn phases(&self, policy: &str) -> Vec<Phase> {
-        let history = self.history.lock().unwrap();
-        let mut phases: Vec<_> =
-            history.iter().filter(|(name, _)| name == policy).filter_map(|(_, status)| checked(status).phase).collect();
+    /// The phases that a policy has been through up to now, without repeats.
+    pub(crate) async fn phases(&self, policy: &str) -> Vec<Phase> {
+        let up_to_now = async || {
+            let now = self.get(policy).await["metadata"]["resourceVersion"].take();
+            let history = self.history.lock().unwrap();
+            let own = || history.iter().filter(|(name, ..)| name == policy);
+            ensure!(own().any(|(_, version, _)| now == *version), "it has not seen the version {now}");
+            Ok(own().filter_map(|(.., status)| checked(status).phase).collect::<Vec<_>>())
+        };
+        let mut phases = eventually("the auditor", up_to_now).await.unwrap();
         phases.dedup();
         phases
     }
 
-    /// Returns once the controller has seen all policies applied so far, and has started every write that they call for.
+    /// Returns once the controller has seen all that has been stored so far, and has nothing more to write about it.
     ///
-    /// It applies a policy without a target and waits for that one's Event, which goes after everything else.
+    /// Each round waits until every watch has been sent its events, and then has the controller make a pass. That is
+    /// repeated until a round goes by in which no controller changes anything.
     pub(crate) async fn barrier(&self, kind: &str) {
-        let name = format!("barrier-{}", self.cluster.list(kind).await.unwrap().len());
+        let mut changes = self.proxy.until_caught_up().await.unwrap();
+        for _ in 0..50 {
+            self.until_pass(kind).await;
+            let now = self.proxy.until_caught_up().await.unwrap();
+            if std::mem::replace(&mut changes, now) == now {
+                return;
+            }
+        }
+        panic!("the controllers do not come to rest: {:#?}", self.take_writes());
+    }
+
+    /// Applies a policy without a target and waits for that one's Event, which starts after every other write.
+    async fn until_pass(&self, kind: &str) {
+        let name = format!("barrier-{}", self.barriers.fetch_add(1, Ordering::Relaxed));
         let body = match kind {
             TLS => "issuerRef: {name: any}",
             AUTH => "rules: {response: {}}",
@@ -265,7 +292,7 @@ impl Scene {
 impl Drop for Scene {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            for (_, status) in self.history.lock().unwrap().iter() {
+            for (.., status) in self.history.lock().unwrap().iter() {
                 checked(status);
             }
         }

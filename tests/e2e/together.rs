@@ -11,7 +11,7 @@ use crate::{
 };
 
 const KINDS: [&str; 3] = [AUTH, RATE_LIMIT, TOKENS];
-const ALL: [&str; 4] = ["ratelimit-check-service", "ratelimit-report-service", "ratelimit-service", "auth-service"];
+const ALL: [&str; 4] = ["ratelimit-check-service", "ratelimit-service", "auth-service", "ratelimit-report-service"];
 
 fn of(kind: &str, route: &str) -> String {
     match kind {
@@ -86,12 +86,12 @@ async fn a_limit_on_the_caller_waits_for_its_export_and_runs_after_auth() {
     let export = "spec: {rules: {response: {success: {filters: {identity: {json: {properties: {user: {expression: auth.identity.sub}}}}}}}}}";
     scene.patch("AuthPolicy shop/a", yaml(export)).await;
     scene.active("RateLimitPolicy shop/a").await;
-    assert_eq!(scene.services("/a").await, [ALL[0], ALL[1], ALL[3], ALL[2]]);
+    assert_eq!(scene.services("/a").await, [ALL[0], ALL[2], ALL[1], ALL[3]]);
     let hits = |action: &Value| action["conditionalData"][0]["data"][1]["expression"].clone();
     let actions = request("/a").actions(&scene.filter().await);
     let addend = |value| json!({"key": "ratelimit.hits_addend", "value": value});
     assert_eq!(
-        [hits(&actions[0]), hits(&actions[1])],
+        [hits(&actions[0]), hits(&actions[3])],
         [addend("0"), addend(r#"responseBodyJSON("/usage/total_tokens")"#)]
     );
 
@@ -107,7 +107,7 @@ async fn settings_reach_the_filter_and_a_typo_in_them_changes_nothing() {
     scene.apply(&[&format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: filter-settings, namespace: statute-system}}, data: {data}}}")]).await;
     let filter = scene.until(PLUGIN, |filter| filter["spec"]["url"] == "oci://example.com/shim:1").await;
     let services = &filter["spec"]["pluginConfig"]["services"];
-    assert_eq!([&services[ALL[3]]["timeout"], &services[ALL[2]]["failureMode"]], ["1000ms", "deny"]);
+    assert_eq!([&services[ALL[2]]["timeout"], &services[ALL[1]]["failureMode"]], ["1000ms", "deny"]);
     let has_tls =
         |cluster: &Value| cluster["spec"]["configPatches"][0]["patch"]["value"]["transport_socket"].is_object();
     scene.until("EnvoyFilter shop/kuadrant-auth-gw", has_tls).await;
@@ -172,7 +172,11 @@ async fn a_monitor_denies_nothing_displaces_nobody_and_uses_no_real_quota() {
     let filter = scene.filter().await;
     filter.assert_parses();
     let is_monitor = |action: &Value| action["service"].as_str().unwrap().contains("monitor");
-    let actions = request("/a").actions(&filter);
+    let mut actions = request("/a").actions(&filter);
+    // Three go ahead of everything, and the report of tokens stands behind the denials.
+    let report = actions.iter().rposition(is_monitor).unwrap();
+    assert!(report >= 6, "{actions:?}");
+    actions[3..=report].rotate_right(1);
     assert_eq!((&actions[4..], scene.auth_config("/a").await), (&before[..], config));
     for action in actions[..4].iter().chain(&request("/b").actions(&filter)) {
         let ignores_answer = action["terminal"] == false && action["onReply"] == json!([]);

@@ -64,22 +64,24 @@ impl Cluster {
             .iter()
             .find(|definition| text(definition, "/spec/names/kind") == kind)
             .with_context(|| format!("no CRD for {kind}"))?;
-        self.define(kind, definition.clone()).await
+        self.define(definition.clone()).await
     }
 
     /// Installs a CRD that admits anything, so that a test can store an object that our types cannot decode.
     pub async fn install_permissive(&self, resource: Resource) -> anyhow::Result<()> {
-        self.define(resource.kind, crds::minimal(resource)).await
+        self.define(crds::minimal(resource)).await
     }
 
-    async fn define(&self, kind: &str, mut definition: Value) -> anyhow::Result<()> {
+    /// Installs any CRD, and waits until it is served.
+    pub async fn define(&self, mut definition: Value) -> anyhow::Result<()> {
+        let kind = text(&definition, "/spec/names/kind").to_owned();
         crds::without_descriptions(&mut definition);
         let object = serde_json::from_value(definition)?;
         self.api("CustomResourceDefinition", "")?
             .create(&PostParams::default(), &object)
             .await
             .with_context(|| format!("cannot install the CRD of {kind}"))?;
-        self.until_served(kind).await
+        self.until_served(&kind).await
     }
 
     /// A type can be listed before its CRD is established. A copy of the CRD from that moment would never be, and the
@@ -162,6 +164,9 @@ fn api_version(kind: &str) -> anyhow::Result<String> {
     Ok(match kind {
         "Namespace" | "Pod" | "ConfigMap" | "Secret" | "Service" | "ServiceAccount" => "v1".into(),
         "Deployment" => "apps/v1".into(),
+        "EndpointSlice" => "discovery.k8s.io/v1".into(),
+        "ReferenceGrant" => "gateway.networking.k8s.io/v1beta1".into(),
+        "HTTPRouteFilter" => "gateway.envoyproxy.io/v1alpha1".into(),
         "PodDisruptionBudget" => "policy/v1".into(),
         "NetworkPolicy" => "networking.k8s.io/v1".into(),
         "SubjectAccessReview" => "authorization.k8s.io/v1".into(),

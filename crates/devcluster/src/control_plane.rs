@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    net::TcpListener,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -17,10 +16,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use crate::{etcd::Etcd, eventually, process::Process, tool};
-
-/// Another process can take a port between our choosing it and the server's binding it.
-const ATTEMPTS: usize = 3;
+use crate::{Port, etcd::Etcd, eventually, process::Process, tool};
 
 pub(crate) struct ControlPlane {
     /// The latest first, which is the order in which they are stopped.
@@ -33,22 +29,12 @@ pub(crate) struct ControlPlane {
     pub(crate) token: String,
     pub(crate) etcd: Etcd,
     flags: [String; 2],
+    _ports: [Port; 3],
     /// Dropped last, once nothing writes to it.
     folder: TempDir,
 }
 
 impl ControlPlane {
-    pub(crate) async fn start() -> anyhow::Result<Self> {
-        let programs = (tool("etcd")?, tool("kube-apiserver")?);
-        for _ in 1..ATTEMPTS {
-            match Self::attempt(&programs).await {
-                Err(error) if format!("{error:#}").contains("address already in use") => {}
-                result => return result,
-            }
-        }
-        Self::attempt(&programs).await
-    }
-
     pub(crate) fn folder(&self) -> &Path {
         self.folder.path()
     }
@@ -88,13 +74,15 @@ impl ControlPlane {
         .map(drop)
     }
 
-    async fn attempt((etcd, api_server): &(PathBuf, PathBuf)) -> anyhow::Result<Self> {
+    pub(crate) async fn start() -> anyhow::Result<Self> {
+        let (etcd, api_server) = (tool("etcd")?, &tool("kube-apiserver")?);
         let folder = tempfile::Builder::new().prefix("statute-").tempdir()?;
         fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
         let file = |name: &str| folder.path().join(name);
-        let [storage, peer, port] = free_ports()?;
-        let store = Etcd(([127, 0, 0, 1], storage).into());
-        let (storage, peer) = (format!("http://127.0.0.1:{storage}"), format!("http://127.0.0.1:{peer}"));
+        let ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
+        let [storage, peer, secure] = ports.each_ref().map(Port::address);
+        let (store, port) = (Etcd(storage), secure.port());
+        let (storage, peer) = (format!("http://{storage}"), format!("http://{peer}"));
         let token = write_credentials(folder.path())?;
 
         let mut etcd = Command::new(etcd);
@@ -126,6 +114,7 @@ impl ControlPlane {
                 token,
                 etcd: store,
                 flags,
+                _ports: ports,
                 folder,
             }),
             Err(log) => bail!("the control plane ended as it started:\n{log}"),
@@ -151,13 +140,6 @@ fn start_api_server(program: &Path, folder: &Path, flags: &[String]) -> anyhow::
         "--service-account-signing-key-file=accounts.key",
     ]);
     Process::start(command, folder.join("kube-apiserver.log"))
-}
-
-pub(crate) fn free_ports() -> anyhow::Result<[u16; 3]> {
-    let listeners =
-        [TcpListener::bind("127.0.0.1:0")?, TcpListener::bind("127.0.0.1:0")?, TcpListener::bind("127.0.0.1:0")?];
-    let [a, b, c] = listeners.each_ref().map(TcpListener::local_addr);
-    Ok([a?.port(), b?.port(), c?.port()])
 }
 
 /// Writes the service accounts' key and an administrator's token, and returns the token.

@@ -11,9 +11,10 @@ use crate::workspace;
 const GATEWAY_API: &str = "gateway.networking.k8s.io";
 
 /// Other projects' types that the controllers use.
-pub(crate) const THIRD_PARTY: [Resource; 15] = [
+pub(crate) const THIRD_PARTY: [Resource; 16] = [
     Resource::new(GATEWAY_API, "v1", "GatewayClass", "gatewayclasses"),
     Resource::new(GATEWAY_API, "v1", "Gateway", "gateways"),
+    Resource::new(GATEWAY_API, "v1", "ListenerSet", "listenersets"),
     Resource::new(GATEWAY_API, "v1", "HTTPRoute", "httproutes"),
     Resource::new(GATEWAY_API, "v1", "GRPCRoute", "grpcroutes"),
     Resource::new("limitador.kuadrant.io", "v1alpha1", "Limitador", "limitadors"),
@@ -67,7 +68,7 @@ pub(crate) fn without_descriptions(node: &mut Value) {
 }
 
 /// A CRD that admits any content.
-pub(crate) fn minimal(resource: Resource) -> Value {
+pub fn minimal(resource: Resource) -> Value {
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",

@@ -15,20 +15,23 @@ mod controller;
 mod crds;
 mod etcd;
 mod micromamba;
+mod port;
 mod process;
 mod prometheus;
 mod proxy;
 mod stand_ins;
 mod tools;
 mod wait;
+mod watches;
 
 pub use binaries::{build, workspace};
 pub use chart::render;
 pub use cluster::Cluster;
 pub use controller::{Controller, Launch, http_get};
+pub use crds::minimal as permissive_crd;
+pub use port::Port;
+pub use process::{Process, Signal};
 pub use prometheus::Prometheus;
-
-pub use process::Signal;
 pub use proxy::{Call, Proxy};
 pub use stand_ins::{Mood, StandIns, Switch};
 pub use tools::tool;

@@ -10,7 +10,8 @@ use std::{
 use anyhow::Context;
 pub use rustix::process::Signal;
 
-pub(crate) struct Process {
+/// A running program. Dropping it kills it.
+pub struct Process {
     child: Child,
     /// Kills the child when its standard input closes, which happens even if we are killed ourselves.
     watchdog: Child,
@@ -19,7 +20,7 @@ pub(crate) struct Process {
 
 impl Process {
     /// Starts a process in a group of its own, so that Ctrl-C reaches only us and we stop things in order.
-    pub(crate) fn start(mut command: Command, log: PathBuf) -> anyhow::Result<Self> {
+    pub fn start(mut command: Command, log: PathBuf) -> anyhow::Result<Self> {
         let output = File::create(&log)?;
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).process_group(0);
         let mut child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
@@ -35,7 +36,7 @@ impl Process {
     }
 
     /// How it ended, if it has.
-    pub(crate) fn exit(&mut self) -> Option<ExitStatus> {
+    pub fn exit(&mut self) -> Option<ExitStatus> {
         // Its id is free for others from here on.
         self.child.try_wait().ok().flatten().inspect(|_| end(&mut self.watchdog))
     }
@@ -46,7 +47,7 @@ impl Process {
     }
 
     /// All that it has printed.
-    pub(crate) fn log(&self) -> String {
+    pub fn log(&self) -> String {
         fs::read_to_string(&self.log).unwrap_or_default()
     }
 }

@@ -6,18 +6,19 @@ use anyhow::ensure;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::{Cluster, Controller, control_plane::free_ports, eventually, http_get, process::Process, tool};
+use crate::{Cluster, Controller, Port, eventually, http_get, process::Process, tool};
 
 /// Its process. Dropping it kills it.
 pub struct Prometheus {
     address: SocketAddr,
     _process: Process,
+    _port: Port,
 }
 
 impl Prometheus {
     /// Starts one on loopback that scrapes, and evaluates these rules, every second.
     pub async fn start(cluster: &Cluster, controllers: &[Controller], rules: &str) -> anyhow::Result<Self> {
-        let (folder, [port, ..]) = (cluster.folder(), free_ports()?);
+        let (folder, port) = (cluster.folder(), Port::reserve()?);
         let targets: Vec<_> = controllers.iter().map(Controller::address).collect();
         let config = json!({
             "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
@@ -26,7 +27,7 @@ impl Prometheus {
         });
         fs::write(folder.join("rules.yaml"), rules)?;
         fs::write(folder.join("prometheus.yml"), config.to_string())?;
-        let address = SocketAddr::from(([127, 0, 0, 1], port));
+        let address = port.address();
         let mut command = Command::new(tool("prometheus")?);
         command
             .current_dir(folder)
@@ -41,7 +42,7 @@ impl Prometheus {
             Ok(())
         });
         ready.await?;
-        Ok(Self { address, _process: process })
+        Ok(Self { address, _process: process, _port: port })
     }
 
     /// Where it serves.

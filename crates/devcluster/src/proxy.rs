@@ -1,15 +1,23 @@
 //! A loopback proxy between a controller and the API server, which records calls and can fail them.
 
 use std::{
+    collections::BTreeSet,
     net::SocketAddr,
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError, Weak,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
-use futures::StreamExt;
+use futures::{StreamExt, future::try_join_all};
 use http::{Method, Request, Response, StatusCode, header::HOST};
-use http_body_util::{BodyExt, BodyStream, StreamBody, combinators::UnsyncBoxBody};
-use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use http_body_util::{BodyExt, StreamBody, combinators::UnsyncBoxBody};
+use hyper::{
+    body::{Bytes, Frame, Incoming},
+    server::conn::http1,
+    service::service_fn,
+};
 use hyper_util::rt::TokioIo;
 use kube::{Client, client::Body};
 use serde_json::json;
@@ -20,7 +28,7 @@ use tokio::{
     task::JoinSet,
 };
 
-use crate::{Cluster, control_plane::write_kubeconfig};
+use crate::{Cluster, control_plane::write_kubeconfig, eventually, watches::Position};
 
 /// A call that came to the proxy.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,12 +54,26 @@ struct State {
     fault: Mutex<Option<Fault>>,
     cut: Notify,
     stalled: watch::Sender<bool>,
+    watches: Mutex<Vec<Weak<Mutex<Position>>>>,
+    /// Each write that is under way holds a clone.
+    writing: Arc<()>,
+    changes: AtomicUsize,
+    token: Mutex<Option<String>>,
+    substitution: Mutex<Option<Substitution>>,
+}
+
+#[derive(Clone)]
+struct Substitution {
+    resource: &'static str,
+    from: String,
+    to: String,
 }
 
 /// The proxy. It stops when it is dropped.
 pub struct Proxy {
     address: SocketAddr,
     folder: PathBuf,
+    admin: Client,
     state: Arc<State>,
     _server: JoinSet<()>,
 }
@@ -69,7 +91,7 @@ impl Proxy {
         let state = Arc::<State>::default();
         let mut server = JoinSet::new();
         server.spawn(serve(listener, cluster.plane.anonymous.clone(), state.clone()));
-        Ok(Self { address, folder: cluster.folder().into(), state, _server: server })
+        Ok(Self { address, folder: cluster.folder().into(), admin: cluster.client(), state, _server: server })
     }
 
     /// A kubeconfig that leads through the proxy.
@@ -91,6 +113,31 @@ impl Proxy {
     /// From now on, answers each call for which `fault` gives a status with that, and does not pass it on.
     pub fn fail(&self, fault: impl FnMut(&Call) -> Option<StatusCode> + Send + 'static) {
         *lock(&self.state.fault) = Some(Box::new(fault));
+    }
+
+    /// Makes every call with this token, for a caller that sends none without TLS.
+    pub fn act_as(&self, token: &str) {
+        *lock(&self.state.token) = Some(token.into());
+    }
+
+    /// Replaces some text in all that is read of a resource.
+    pub fn substitute(&self, resource: &'static str, from: String, to: String) {
+        *lock(&self.state.substitution) = Some(Substitution { resource, from, to });
+    }
+
+    /// Waits until no write is under way and each open watch has been sent every change.
+    ///
+    /// Returns how many writes have succeeded so far, Events and objects named `barrier-*` aside.
+    pub async fn until_caught_up(&self) -> anyhow::Result<usize> {
+        let attempt = async || {
+            let changes = self.state.changes.load(Ordering::SeqCst);
+            anyhow::ensure!(Arc::strong_count(&self.state.writing) == 1, "a write is under way");
+            let open = lock(&self.state.watches).iter().filter_map(Weak::upgrade).collect::<Vec<_>>();
+            let positions: BTreeSet<_> = open.into_iter().map(|position| lock(&position).clone()).collect();
+            try_join_all(positions.iter().map(|position| position.is_current(&self.admin))).await?;
+            Ok(changes)
+        };
+        eventually("the watches to catch up", attempt).await
     }
 
     /// Closes every open connection, and so every watch.
@@ -118,25 +165,46 @@ async fn forward(
     request: Request<Incoming>,
     client: Client,
     state: Arc<State>,
-) -> anyhow::Result<Response<UnsyncBoxBody<hyper::body::Bytes, kube::Error>>> {
+) -> anyhow::Result<Response<UnsyncBoxBody<Bytes, kube::Error>>> {
     let (mut head, body) = request.into_parts();
     let body = body.collect().await?.to_bytes();
     let call = Call { method: head.method.clone(), uri: head.uri.to_string() };
     let fault = lock(&state.fault).as_mut().and_then(|fault| fault(&call));
+    let writing = (call.is_write() && fault.is_none()).then(|| state.writing.clone());
+    let is_barriers = call.uri.contains("barrier-") || String::from_utf8_lossy(&body).contains(r#""name":"barrier-"#);
+    let is_change = call.is_write() && !is_barriers && !call.uri.contains("/events");
     lock(&state.calls).push(call);
     let Some(code) = fault else {
         head.headers.remove(HOST);
-        let paced = move |frame| {
+        if let Some(token) = lock(&state.token).as_ref() {
+            head.headers.insert(http::header::AUTHORIZATION, format!("Bearer {token}").try_into()?);
+        }
+        let position = Position::of(&head.uri).map(|position| Arc::new(Mutex::new(position)));
+        let substitution = lock(&state.substitution).clone().filter(|one| head.uri.path().ends_with(one.resource));
+        lock(&state.watches).retain(|watch| watch.strong_count() > 0);
+        lock(&state.watches).extend(position.as_ref().map(Arc::downgrade));
+        if substitution.is_some() {
+            head.headers.remove(http::header::ACCEPT_ENCODING);
+        }
+        let mut response = client.send(Request::from_parts(head, body.into())).await?;
+        state.changes.fetch_add(usize::from(is_change && response.status().is_success()), Ordering::SeqCst);
+        drop(writing);
+        if substitution.is_some() {
+            response.headers_mut().remove(http::header::CONTENT_LENGTH);
+        }
+        let mut lines = Lines { position, substitution, unfinished: Vec::new() };
+        let paced = move |data| {
             let mut stalled = state.stalled.subscribe();
             async move {
                 stalled.wait_for(|is_stalled| !is_stalled).await.map(drop).ok();
-                frame
+                data
             }
         };
-        return Ok(client
-            .send(Request::from_parts(head, body.into()))
-            .await?
-            .map(|body| StreamBody::new(BodyStream::new(body).then(paced)).boxed_unsync()));
+        return Ok(response.map(|body| {
+            let frames =
+                body.into_data_stream().then(paced).map(move |data| data.map(|data| Frame::data(lines.pass(data))));
+            StreamBody::new(frames).boxed_unsync()
+        }));
     };
     let reason = code.canonical_reason().unwrap_or_default().replace(' ', "");
     let status = json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code.as_u16(), "reason": reason, "message": "injected by the proxy"});
@@ -147,4 +215,29 @@ async fn forward(
         (code, status)
     };
     Ok(Response::builder().status(code).body(Body::from(format!("{body}\n").into_bytes()).boxed_unsync())?)
+}
+
+/// Reads an answer by lines, where it has to. The API server ends each object in JSON with a line break.
+struct Lines {
+    position: Option<Arc<Mutex<Position>>>,
+    substitution: Option<Substitution>,
+    unfinished: Vec<u8>,
+}
+
+impl Lines {
+    fn pass(&mut self, data: Bytes) -> Bytes {
+        if self.position.is_none() && self.substitution.is_none() {
+            return data;
+        }
+        self.unfinished.extend(&data);
+        let end = self.unfinished.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
+        let lines: Vec<_> = self.unfinished.drain(..end).collect();
+        if let Some(position) = &self.position {
+            lines.split(|byte| *byte == b'\n').for_each(|line| lock(position).advance(line));
+        }
+        match &self.substitution {
+            Some(Substitution { from, to, .. }) => String::from_utf8_lossy(&lines).replace(from, to).into(),
+            None => data,
+        }
+    }
 }
