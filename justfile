@@ -28,6 +28,11 @@ test-pure:
 test-upstream folder *filter:
     UPSTREAM_CRDS="{{ absolute_path(folder) }}" cargo test --workspace --test e2e -- {{ filter }}
 
+# Send requests through the real gateways and backends in the folder STATUTE_REAL_PROGRAMS. It needs UPSTREAM_CRDS too
+test-real *filter:
+    cargo test --workspace --test real -- --ignored --exact the_programs_are_there
+    scripts/isolated cargo test --offline --workspace --test real -- --ignored --test-threads=1 {{ filter }}
+
 # Generate deploy/crds from the Rust types
 crds:
     cargo build --quiet --workspace --bins

@@ -56,8 +56,10 @@ spec:
   rules:
   - name: view
     matches: [{path: {type: PathPrefix, value: /basket}}]
+    backendRefs: [{name: shop, port: 80}]
   - name: order
     matches: [{method: POST, path: {type: Exact, value: /basket/order}}]
+    backendRefs: [{name: shop, port: 80}]
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
@@ -66,6 +68,7 @@ spec:
   parentRefs: [{name: public, namespace: edge, sectionName: store}]
   rules:
   - matches: [{path: {type: PathPrefix, value: /search}}]
+    backendRefs: [{name: shop, port: 80}]
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
@@ -74,6 +77,7 @@ spec:
   parentRefs: [{name: public, namespace: edge, sectionName: store}]
   rules:
   - matches: [{path: {type: PathPrefix, value: /assistant}}]
+    backendRefs: [{name: shop, port: 80}]
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: GRPCRoute
@@ -82,3 +86,4 @@ spec:
   parentRefs: [{name: partners, namespace: edge}]
   rules:
   - matches: [{method: {service: shop.Catalog}}]
+    backendRefs: [{name: shop, port: 81}]

@@ -1,0 +1,110 @@
+//! The real istiod. Envoy talks to it directly, with no agent in between.
+
+use std::{fs, process::Command};
+
+use kube::api::DynamicObject;
+use serde_json::{Value, json};
+use statute_devcluster::{Process, Proxy};
+
+use crate::{
+    scene::Scene,
+    servers::IMAGE,
+    stack::{Provider, cluster, program, run},
+};
+
+crate::cases::tests!(Provider::Istio; a_pod_without_the_label_shows_in_the_status, a_preflight_passes_by_the_recipe, a_crashed_module_is_reloaded);
+
+pub(crate) const LABEL: &str = "gateway.networking.k8s.io/gateway-name";
+
+/// The last three settings leave out the filters that only Istio's build of Envoy has.
+const SETTINGS: [(&str, &str); 11] = [
+    ("POD_NAMESPACE", "istio-system"),
+    ("ENABLE_CA_SERVER", "false"),
+    ("PILOT_CERT_PROVIDER", "none"),
+    ("XDS_AUTH_PLAINTEXT", "true"),
+    ("INJECT_ENABLED", "false"),
+    ("VALIDATION_ENABLED", "false"),
+    ("ENABLE_LEADER_ELECTION", "false"),
+    ("PILOT_ENABLE_GATEWAY_API_DEPLOYMENT_CONTROLLER", "false"),
+    ("PILOT_ENABLE_METADATA_EXCHANGE", "false"),
+    ("PILOT_ENABLE_ALPN_FILTER", "false"),
+    ("PILOT_ENABLE_TELEMETRY_LABEL", "false"),
+];
+
+pub(crate) async fn start(scene: &Scene, proxy: &Proxy) -> Process {
+    scene.apply(&["{apiVersion: v1, kind: Namespace, metadata: {name: istio-system}}"]).await;
+    // Istio's agent would pull the image, and hand Envoy a file.
+    proxy.substitute(
+        "wasmplugins",
+        format!("oci://{IMAGE}"),
+        format!("file://{}", program("wasm_shim.wasm").display()),
+    );
+    let mesh = scene.cluster.folder().join("mesh.yaml");
+    fs::write(&mesh, "{enablePrometheusMerge: false, enableAutoMtls: false, defaultProviders: {metrics: []}}").unwrap();
+    // A client sends a kubeconfig's token only over TLS.
+    proxy.act_as(scene.cluster.admin_token());
+    let mut command = Command::new(program("pilot-discovery"));
+    command.current_dir(scene.cluster.folder()).envs(SETTINGS);
+    command.args(["discovery", "--grpcAddr=127.0.0.1:15010", "--httpAddr=127.0.0.1:15080", "--ctrlz_port=0"]);
+    command.args(["--secureGRPCAddr=", "--httpsAddr=", "--monitoringAddr=", "--meshConfig"]).arg(mesh);
+    command.arg("--kubeconfig").arg(proxy.kubeconfig("").unwrap());
+    run(scene, command)
+}
+
+/// Makes the objects that Istio would make for a Gateway, with the pod at `address`.
+pub(crate) async fn bootstrap(scene: &Scene, gateway: &str, address: &str, labels: &Value) -> Value {
+    let (namespace, gateway) = gateway.split_once('/').unwrap();
+    let name = format!("{gateway}-istio");
+    let ports = [80, 443, 8999].map(|port| json!({"name": format!("http-{port}"), "port": port}));
+    let subject = json!({"kind": "ServiceAccount", "name": name, "namespace": namespace});
+    let rbac = "rbac.authorization.k8s.io";
+    let objects = [
+        ("v1", "ServiceAccount", json!({})),
+        (
+            &format!("{rbac}/v1"),
+            "Role",
+            json!({"rules": [{"apiGroups": [""], "resources": ["secrets"], "verbs": ["list"]}]}),
+        ),
+        (
+            &format!("{rbac}/v1"),
+            "RoleBinding",
+            json!({"subjects": [subject], "roleRef": {"apiGroup": rbac, "kind": "Role", "name": name}}),
+        ),
+        ("v1", "Service", json!({"spec": {"selector": labels, "ports": ports}})),
+        (
+            "v1",
+            "Pod",
+            json!({"spec": {"serviceAccountName": name, "containers": [{"name": "istio-proxy", "image": "envoy"}]}}),
+        ),
+    ];
+    for (api_version, kind, mut object) in objects {
+        (object["apiVersion"], object["kind"]) = (api_version.into(), kind.into());
+        object["metadata"] = json!({"name": name, "namespace": namespace, "labels": labels});
+        scene.cluster.apply(&object).await.unwrap();
+    }
+    let ready = json!({"phase": "Running", "podIP": address, "conditions": [{"type": "Ready", "status": "True"}]});
+    scene.patch(&format!("Pod {namespace}/{name}"), json!({"status": ready})).await;
+
+    let spec = json!({"audiences": ["istio-ca"], "boundObjectRef": {"apiVersion": "v1", "kind": "Pod", "name": name}});
+    let request = http::Request::post(format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"))
+        .header("content-type", "application/json")
+        .body(
+            json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": spec}).to_string().into(),
+        );
+    let answer: DynamicObject = scene.cluster.client().request(request.unwrap()).await.unwrap();
+    let credentials = json!({"key": "authorization", "value": format!("Bearer {}", answer.data["status"]["token"].as_str().unwrap())});
+    let metadata = json!({
+        "NAMESPACE": namespace,
+        "SERVICE_ACCOUNT": name,
+        "LABELS": labels,
+        "CLUSTER_ID": "Kubernetes",
+        "ISTIO_VERSION": "1.30.3",
+    });
+    let id = format!("router~{address}~{name}.{namespace}~{namespace}.svc.cluster.local");
+    let service = json!({"envoy_grpc": {"cluster_name": "xds-grpc"}, "initial_metadata": [credentials]});
+    json!({
+        "node": {"id": id, "cluster": name, "metadata": metadata},
+        "dynamic_resources": {"ads_config": {"api_type": "DELTA_GRPC", "grpc_services": [service]}},
+        "static_resources": {"clusters": [cluster("xds-grpc", 15010)]},
+    })
+}

@@ -1,0 +1,31 @@
+//! Requests through the real Envoy, wasm-shim, Authorino and Limitador, set up by the real Envoy Gateway and istiod.
+//!
+//! `just test-real` runs these. The tests of one gateway share its programs, and run one at a time.
+#![cfg(test)]
+
+mod backends;
+mod cases;
+mod client;
+mod envoy_gateway;
+mod istio;
+#[path = "../e2e/manifests.rs"]
+#[expect(dead_code, reason = "shared with the end-to-end tests")]
+mod manifests;
+#[path = "../e2e/scene.rs"]
+#[expect(dead_code, reason = "shared with the end-to-end tests")]
+mod scene;
+mod servers;
+#[path = "../../crates/dataplane/tests/dataplane/shim.rs"]
+mod shim;
+mod stack;
+
+#[test]
+#[ignore = "needs STATUTE_REAL_PROGRAMS"]
+fn the_programs_are_there() {
+    let names = ["envoy", "wasm_shim.wasm", "authorino", "limitador-server", "envoy-gateway", "pilot-discovery"];
+    assert!(names.into_iter().all(|name| stack::program(name).is_file()));
+    assert!(std::env::var_os("UPSTREAM_CRDS").is_some(), "the gateways need the real CRDs; set UPSTREAM_CRDS");
+    // The other tests have no network to fetch with.
+    statute_devcluster::tool("etcd").unwrap();
+    drop(scene::binary("statute"));
+}
