@@ -22,7 +22,7 @@ test *filter:
 
 # Run only the tests that need no cluster
 test-pure:
-    cargo test --workspace --lib --test status --test attachment --test dataplane
+    cargo test --workspace --lib --test status --test attachment --test filter
 
 # Run the end-to-end tests against the real third-party CRDs in a folder
 test-upstream folder *filter:
@@ -36,8 +36,9 @@ test-real *filter:
 # Generate deploy/crds from the Rust types
 crds:
     cargo build --quiet --workspace --bins
-    for kind in auth ratelimit tokenratelimit tls dns oidc plan; do \
-        "${CARGO_TARGET_DIR:-target}/debug/${kind}policy-controller" crd > "deploy/crds/${kind}policies.yaml"; \
+    for chart in charts/*policy; do \
+        kind="${chart##*/}"; \
+        "${CARGO_TARGET_DIR:-target}/debug/${kind}-controller" crd > "deploy/crds/${kind%y}ies.yaml"; \
     done
 
 # Generate the manifests, alerts and dashboard in deploy/ from the charts. It needs Helm

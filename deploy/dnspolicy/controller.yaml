@@ -173,6 +173,7 @@ spec:
             - --namespace=statute-system
             - --metrics-addr=0.0.0.0:8080
             - --lease-duration=15s
+            - --pass-deadline=2m
             - --grace-period=60s
             - --log-format=text
             - --mark-affected=targets

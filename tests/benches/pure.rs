@@ -5,14 +5,12 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use divan::Bencher;
 use serde_json::json;
-use statute_dataplane::{
-    cel::Expression,
-    filter::{Action, Call, Fragment, Layout, Provider, Service, Source, Table, compose},
-    limits::{self, LimitKind},
-};
+use statute_expr::Expression;
+use statute_gateway::{Action, Call, Fragment, Layout, Provider, Service, Source, Table, compose};
+use statute_limits::LimitKind;
 use statute_object::Store;
+use statute_policy::{Policies, read_policy};
 use statute_ratelimit::RateLimitPolicy;
-use statute_runtime::{Policies, read_policy};
 use statute_topology::{Inventory, Topology};
 
 const ROUTES: [usize; 2] = [500, 2500];
@@ -59,10 +57,10 @@ fn policies(store: &Store) -> Policies<RateLimitPolicy> {
 }
 
 fn table(topology: &Topology, service: Service) -> Table {
-    let site = topology.sites().next().unwrap();
+    let node = topology.gateways().next().unwrap();
     let rules =
-        site.rules().map(|(route, _)| [Action::Call(Call::new(service, route.key.name.clone()))].into()).collect();
-    Layout { site, provider: Provider::Istio, rules, listeners: Vec::new() }.table(None, &BTreeSet::new())
+        node.rules().map(|(route, _)| [Action::Call(Call::new(service, route.key.name.clone()))].into()).collect();
+    Layout { site: node, provider: Provider::Istio, rules, listeners: Vec::new() }.table(None, &BTreeSet::new())
 }
 
 #[divan::bench]
@@ -86,7 +84,7 @@ fn attach_routes(bencher: Bencher<'_, '_>, routes: usize) {
 fn merge_and_judge(bencher: Bencher<'_, '_>, routes: usize) {
     let store = store(routes);
     let (topology, policies) = (Topology::new(&inventory(&store)), policies(&store));
-    bencher.bench(|| limits::judge(RateLimitPolicy::SOURCE, &topology, policies.clone(), &[].into()));
+    bencher.bench(|| statute_limits::judge(RateLimitPolicy::SOURCE, &topology, policies.clone(), &[].into()));
 }
 
 #[divan::bench(args = ROUTES, sample_count = 10)]

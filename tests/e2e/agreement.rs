@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 use statute_devcluster::{Controller, eventually, tool, workspace};
 use statute_status::{Phase, PolicyStatus, Reason};
 
-use crate::scene::{DNS, KINDS, OIDC, RATE_LIMIT, Scene, TLS, assert_calm, checked, statute};
+use crate::test_env::{DNS, KINDS, OIDC, RATE_LIMIT, TLS, TestEnv, assert_calm, checked, statute};
 
 /// Waits until each stored status is the one that `statute status` gives for the stored objects, and returns them.
-pub(crate) async fn agree(scene: &Scene) -> Vec<(Value, PolicyStatus)> {
+pub(crate) async fn agree(env: &TestEnv) -> Vec<(Value, PolicyStatus)> {
     let mut objects = Vec::new();
     for kind in ["GatewayClass", "Gateway", "HTTPRoute", "GRPCRoute"].into_iter().chain(KINDS) {
-        objects.extend(scene.cluster.list(kind).await.unwrap());
+        objects.extend(env.cluster.list(kind).await.unwrap());
     }
     let output = statute(
         &["status", "-f", "-", "-o", "json"],
@@ -30,7 +30,7 @@ pub(crate) async fn agree(scene: &Scene) -> Vec<(Value, PolicyStatus)> {
             serde_json::from_value(policy["status"].clone())
                 .is_ok_and(|stored: PolicyStatus| stored.timeless() == expected)
         };
-        scene.until(&format!("{} {}/{}", name[0], name[1], name[2]), stored).await;
+        env.until(&format!("{} {}/{}", name[0], name[1], name[2]), stored).await;
         agreed.push((policy.clone(), expected));
     }
     agreed
@@ -74,9 +74,9 @@ fn series(kind: &str, policies: &[Value]) -> BTreeMap<String, u32> {
     expected
 }
 
-pub(crate) async fn metrics_equal_statuses(scene: &Scene, controller: &Controller, kind: &str) {
+pub(crate) async fn metrics_equal_statuses(env: &TestEnv, controller: &Controller, kind: &str) {
     let attempt = async || {
-        let expected = series(kind, &scene.cluster.list(kind).await?);
+        let expected = series(kind, &env.cluster.list(kind).await?);
         let metrics = controller.metrics().await?;
         let lines =
             metrics.lines().filter(|line| line.starts_with("statute_polic")).filter_map(|line| line.rsplit_once(' '));
@@ -90,25 +90,25 @@ pub(crate) async fn metrics_equal_statuses(scene: &Scene, controller: &Controlle
 
 #[tokio::test]
 async fn the_examples_and_scenarios_get_the_status_that_the_command_line_gives() {
-    let scene = Scene::new().await;
-    let controllers = futures::future::join_all(KINDS.map(async |kind| (scene.start(kind, &[]).await, kind))).await;
+    let env = TestEnv::new().await;
+    let controllers = futures::future::join_all(KINDS.map(async |kind| (env.start(kind, &[]).await, kind))).await;
     for (controller, kind) in &controllers {
-        metrics_equal_statuses(&scene, controller, kind).await;
+        metrics_equal_statuses(&env, controller, kind).await;
     }
     for manifest in statute::read(&[workspace().join("examples"), workspace().join("tests/scenarios")]).unwrap() {
-        scene.cluster.apply(&manifest.object).await.unwrap();
+        env.cluster.apply(&manifest.object).await.unwrap();
     }
     for parent in ["OIDCPolicy shop/staff", "PlanPolicy shop/questions"] {
-        scene.active(parent).await;
+        env.active(parent).await;
     }
-    let policies = agree(&scene).await;
+    let policies = agree(&env).await;
     assert_eq!(policies.len(), 31);
     for (policy, status) in &policies {
         let expected = policy["metadata"]["annotations"]["expected-phase"].as_str();
         assert!(expected.is_none_or(|expected| status.phase == Phase::parse(expected)), "{policy}");
     }
     for (controller, kind) in &controllers {
-        metrics_equal_statuses(&scene, controller, kind).await;
+        metrics_equal_statuses(&env, controller, kind).await;
         assert_calm(controller);
     }
     let metrics = controllers[3].0.metrics().await.unwrap();
@@ -131,9 +131,9 @@ async fn the_examples_and_scenarios_get_the_status_that_the_command_line_gives()
     let kubectl = |arguments: &str| {
         let mut command = Command::new(tool("kubectl").unwrap());
         command
-            .env("KUBECONFIG", scene.cluster.kubeconfig())
+            .env("KUBECONFIG", env.cluster.kubeconfig())
             .arg("--cache-dir")
-            .arg(scene.cluster.folder().join("kubectl"));
+            .arg(env.cluster.folder().join("kubectl"));
         let output = command.args(arguments.split(' ')).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
@@ -143,8 +143,8 @@ async fn the_examples_and_scenarios_get_the_status_that_the_command_line_gives()
     assert!(table.starts_with("NAME TARGET PHASE PROGRAMMED AGE orders basket ActiveProtect Programmed "), "{table}");
     assert!(table.contains(" partner-trial catalog Overridden Overridden "), "{table}");
 
-    scene.barrier(RATE_LIMIT).await;
-    let events = scene.cluster.list("Event").await.unwrap();
+    env.barrier(RATE_LIMIT).await;
+    let events = env.cluster.list("Event").await.unwrap();
     let events: Vec<_> = events.iter().filter(|event| event["regarding"]["name"] == "partner-trial").collect();
     assert_eq!((events.len(), &events[0]["type"], &events[0]["reason"]), (1, &json!("Warning"), &json!("Overridden")));
     assert!(events[0]["note"].as_str().unwrap().contains("edge/partner-contract"));

@@ -4,11 +4,11 @@ use std::fs;
 
 use anyhow::ensure;
 use serde_json::Value;
-use statute_devcluster::{Mood, Prometheus, eventually, workspace};
+use statute_devcluster::{Prometheus, StandInMode, eventually, workspace};
 
 use crate::{
     manifests::{limit, policy, route, shop},
-    scene::{RATE_LIMIT, Scene, yaml},
+    test_env::{RATE_LIMIT, TestEnv, yaml},
 };
 
 fn read(file: &str) -> String {
@@ -42,14 +42,14 @@ async fn alert(prometheus: &Prometheus, name: &str, summary: Option<&str>) {
 
 #[tokio::test]
 async fn each_alert_fires_and_names_its_cause_and_every_query_has_data() {
-    let scene = Scene::new().await;
+    let env = TestEnv::new().await;
     let mut rules = yaml(&read("deploy/prometheus/rules.yaml"));
     for rule in rules["groups"][0]["rules"].as_array_mut().unwrap() {
         rule["for"] = "0s".into();
         assert!(read("docs/alerts.md").contains(&format!("# {}\n", rule["alert"].as_str().unwrap())));
     }
-    let controllers = [scene.start(RATE_LIMIT, &[]).await];
-    let prometheus = Prometheus::start(&scene.cluster, &controllers, &rules.to_string()).await.unwrap();
+    let controllers = [env.start(RATE_LIMIT, &[]).await];
+    let prometheus = Prometheus::start(&env.cluster, &controllers, &rules.to_string()).await.unwrap();
     let has_data = async |query: &str| {
         let attempt = async || {
             ensure!(!prometheus.query(query).await?.is_empty(), "it has none");
@@ -58,17 +58,16 @@ async fn each_alert_fires_and_names_its_cause_and_every_query_has_data() {
         eventually(query, attempt).await.unwrap();
     };
     has_data("statute_policies").await;
-    scene.apply(&[&shop("istio"), &limit("a", 1)]).await;
-    scene.active("RateLimitPolicy shop/a").await;
+    env.apply(&[&shop("istio"), &limit("a", 1)]).await;
+    env.active("RateLimitPolicy shop/a").await;
 
-    scene
-        .apply(&[&policy(
-            RATE_LIMIT,
-            "cap",
-            "Gateway/gw",
-            "overrides: {limits: {cap: {rates: [{limit: 1, window: 1s}]}}}",
-        )])
-        .await;
+    env.apply(&[&policy(
+        RATE_LIMIT,
+        "cap",
+        "Gateway/gw",
+        "overrides: {limits: {cap: {rates: [{limit: 1, window: 1s}]}}}",
+    )])
+    .await;
     alert(&prometheus, "StatutePolicyOverridden", Some("RateLimitPolicy shop/a is wholly overridden")).await;
     alert(&prometheus, "StatuteOverriddenPoliciesRising", Some(RATE_LIMIT)).await;
     let all = ["deploy/grafana/dashboard.json", "deploy/grafana/alerts.yaml"]
@@ -78,13 +77,13 @@ async fn each_alert_fires_and_names_its_cause_and_every_query_has_data() {
     for query in all {
         has_data(&query.replace("$kind", ".+").replace("$__rate_interval", "1m")).await;
     }
-    scene.delete("RateLimitPolicy shop/cap").await;
+    env.delete("RateLimitPolicy shop/cap").await;
     alert(&prometheus, "StatutePolicyOverridden", None).await;
     alert(&prometheus, "StatuteOverriddenPoliciesRising", None).await;
 
-    scene.stand_ins.limitador_pod.set(Mood::Paused);
-    scene.proxy.fail(|call| call.uri.contains("/configmaps/").then_some(http::StatusCode::FORBIDDEN));
-    scene.apply(&[&limit("a", 1).replace("1m", "0s"), &route("c"), &limit("c", 1), &limit("absent", 1)]).await;
+    env.stand_ins.limitador_pod.set(StandInMode::Paused);
+    env.proxy.fail(|call| call.uri.contains("/configmaps/").then_some(http::StatusCode::FORBIDDEN));
+    env.apply(&[&limit("a", 1).replace("1m", "0s"), &route("c"), &limit("c", 1), &limit("absent", 1)]).await;
     for (name, summary) in [
         ("PolicyRejected", "shop/a"),
         ("PolicyPending", "shop/c"),

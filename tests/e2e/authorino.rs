@@ -21,7 +21,7 @@ pub(crate) struct Answer {
     pub(crate) exports: Value,
 }
 
-/// The world outside.
+/// What Authorino would fetch from other servers.
 pub(crate) struct Provider<'a> {
     /// The claims of a token with a good signature.
     pub(crate) verify: &'a dyn Fn(&str) -> Option<Value>,

@@ -6,7 +6,7 @@ use statute_status::Phase;
 
 use crate::{
     manifests::{gateway, limit, policy, route, shop},
-    scene::{TLS, checked, statute, yaml},
+    test_env::{TLS, checked, statute, yaml},
 };
 
 fn judged(arguments: &[&str], input: impl AsRef<[u8]>) -> Vec<Value> {

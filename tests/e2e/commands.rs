@@ -11,7 +11,7 @@ use statute_devcluster::{tool, workspace};
 
 use crate::{
     manifests::{BASE, auth, gateway, limit, policy, route, shop},
-    scene::{AUTH, RATE_LIMIT, Scene, binary, statute},
+    test_env::{AUTH, RATE_LIMIT, TestEnv, binary, statute},
 };
 
 const TRAPS: &str = "tests/e2e/traps.yaml";
@@ -208,19 +208,19 @@ fn it_behaves_as_a_shell_expects() {
 
 #[tokio::test]
 async fn a_cluster_is_read_whole_or_not_at_all_and_never_written() {
-    let scene = Scene::without(&["DNSPolicy"]).await;
+    let env = TestEnv::without(&["DNSPolicy"]).await;
     let manifests = [shop("istio"), auth("a", "true"), limit("a", 1), limit("b", 2)].join("\n---\n");
-    scene.apply(&[&manifests]).await;
-    let kubeconfig = scene.proxy.kubeconfig(scene.cluster.admin_token()).unwrap().display().to_string();
+    env.apply(&[&manifests]).await;
+    let kubeconfig = env.proxy.kubeconfig(env.cluster.admin_token()).unwrap().display().to_string();
     let live = async |arguments: &'static str, input: String| {
         let arguments = format!("{arguments} --kubeconfig {kubeconfig} --context local");
         tokio::task::spawn_blocking(move || said(&arguments.split(' ').collect::<Vec<_>>(), &input)).await.unwrap()
     };
 
-    // As on plain Kuadrant: its word is the confirmation.
+    // As on plain Kuadrant: its `Enforced` is the confirmation.
     let enforced = json!({"type": "Enforced", "status": "True", "reason": "Enforced", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
     for policy in ["AuthPolicy shop/a", "RateLimitPolicy shop/a"] {
-        scene.patch(policy, json!({"status": {"observedGeneration": 1, "conditions": [enforced]}})).await;
+        env.patch(policy, json!({"status": {"observedGeneration": 1, "conditions": [enforced]}})).await;
     }
     assert_snapshot!("status_live", live("status -A", String::new()).await);
     assert_eq!(
@@ -238,7 +238,7 @@ async fn a_cluster_is_read_whole_or_not_at_all_and_never_written() {
             .await
             .starts_with("exit 1\nWOULD LOSE ITS AUTH\n  HTTPRoute shop/a")
     );
-    assert!(scene.proxy.take_calls().iter().all(|call| call.method == http::Method::GET));
+    assert!(env.proxy.take_calls().iter().all(|call| call.method == http::Method::GET));
 
     let mut watch = binary("statute")
         .args(["status", "-A", "--watch", "--kubeconfig", &kubeconfig])
@@ -254,23 +254,23 @@ async fn a_cluster_is_read_whole_or_not_at_all_and_never_written() {
         tokio::time::timeout(std::time::Duration::from_mins(2), read).await.unwrap();
     };
     shows("KIND").await;
-    let _controller = scene.start(RATE_LIMIT, &[]).await;
-    scene.apply(&[&route("c"), &limit("c", 3)]).await;
+    let _controller = env.start(RATE_LIMIT, &[]).await;
+    env.apply(&[&route("c"), &limit("c", 3)]).await;
     shows("shop/c  HTTPRoute/c  ActiveProtect").await;
-    scene.delete("RateLimitPolicy shop/c").await;
+    env.delete("RateLimitPolicy shop/c").await;
     shows("shop/c  deleted").await;
     watch.kill().unwrap();
     watch.wait().unwrap();
 
     let crd = "CustomResourceDefinition planpolicies.extensions.kuadrant.io";
-    let mut versions = scene.get(crd).await["spec"]["versions"].take();
+    let mut versions = env.get(crd).await["spec"]["versions"].take();
     let ours = versions.clone();
     versions.as_array_mut().unwrap().push(ours[0].clone());
     (versions[0]["served"], versions[1]["storage"], versions[1]["name"]) = (false.into(), false.into(), "v2".into());
     for (versions, expected) in
         [(versions, "exit 2\nstatute: cannot read planpolicies: the cluster serves them as v2"), (ours, "exit 0")]
     {
-        scene.patch(crd, json!({"spec": {"versions": versions}})).await;
+        env.patch(crd, json!({"spec": {"versions": versions}})).await;
         let says = async || {
             let answer = live("status -A", String::new()).await;
             anyhow::ensure!(answer.starts_with(expected), "{answer}");
@@ -279,7 +279,7 @@ async fn a_cluster_is_read_whole_or_not_at_all_and_never_written() {
         statute_devcluster::eventually(expected, says).await.unwrap();
     }
 
-    scene.proxy.fail(|call| call.uri.contains("/tlspolicies").then_some(http::StatusCode::FORBIDDEN));
+    env.proxy.fail(|call| call.uri.contains("/tlspolicies").then_some(http::StatusCode::FORBIDDEN));
     let refusal = "exit 2\nstatute: cannot read tlspolicies in all namespaces, and without them the answer could be wrong: injected by the proxy\n";
     assert_eq!(live("status -A", String::new()).await, refusal);
     // Dropping the listener before any connection is made leaves a port that refuses.

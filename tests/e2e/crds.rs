@@ -4,7 +4,7 @@ use statute_devcluster::{Cluster, workspace};
 
 use crate::{
     manifests::{BASE, object, policy},
-    scene::{KINDS, RATE_LIMIT, TLS, controller, yaml},
+    test_env::{KINDS, RATE_LIMIT, TLS, controller, yaml},
 };
 
 #[test]

@@ -16,10 +16,10 @@ use statute_object::Resource;
 use crate::{
     agreement::agree,
     manifests::{ISSUER, LIMITADOR, auth, entries, gateway, limit, policy, route, shop, tls, tokens},
-    scene::{
-        AUTH, DNS, KINDS, OIDC, PLAN, RATE_LIMIT, Scene, TOKENS, checked, controller, request, until_metric, yaml,
+    recorder::{Recorder, State, filters, name},
+    test_env::{
+        AUTH, DNS, KINDS, OIDC, PLAN, RATE_LIMIT, TOKENS, TestEnv, checked, controller, request, until_metric, yaml,
     },
-    tape::{State, Tape, filters, name},
 };
 
 const GRACE: &str = "--grace-period=2s";
@@ -67,21 +67,21 @@ struct Run {
     given: BTreeMap<String, String>,
     /// In the order of [`KINDS`].
     controllers: Vec<Controller>,
-    tape: Tape,
-    scene: Scene,
+    recorder: Recorder,
+    env: TestEnv,
 }
 
-async fn scene() -> Scene {
-    let scene = Scene::without(&[ROUTES.kind]).await;
-    scene.cluster.install_permissive(ROUTES).await.unwrap();
-    scene.apply(&[&shop("istio"), ISSUER]).await;
-    scene
+async fn env() -> TestEnv {
+    let env = TestEnv::without(&[ROUTES.kind]).await;
+    env.cluster.install_permissive(ROUTES).await.unwrap();
+    env.apply(&[&shop("istio"), ISSUER]).await;
+    env
 }
 
-async fn replica(scene: &Scene, kind: &str) -> Controller {
+async fn replica(env: &TestEnv, kind: &str) -> Controller {
     let mut command = controller(kind);
     command.arg(GRACE);
-    Controller::start(&scene.cluster, command, Some(&scene.proxy)).await.unwrap()
+    Controller::start(&env.cluster, command, Some(&env.proxy)).await.unwrap()
 }
 
 /// In kB, without the program's code, which is paged in as it is first run.
@@ -94,7 +94,7 @@ fn heap(controller: &Controller) -> u64 {
 impl Run {
     async fn apply(&mut self, manifest: String) {
         let object = yaml(&manifest);
-        self.scene.cluster.apply(&object).await.unwrap();
+        self.env.cluster.apply(&object).await.unwrap();
         self.given.insert(name(object["kind"].as_str().unwrap(), &object), manifest);
     }
 
@@ -111,13 +111,13 @@ impl Run {
                 _ => gateway("gw", "istio", &["web:web-tls", "more:more-tls"][..=usize::from(number % 2 == 0)]),
             };
             let object = yaml(&manifest);
-            let key = crate::tape::name(object["kind"].as_str().unwrap(), &object);
+            let key = crate::recorder::name(object["kind"].as_str().unwrap(), &object);
             if name != "a"
                 && object["kind"] != "Gateway"
                 && self.random.random_ratio(1, 3)
                 && self.given.remove(&key).is_some()
             {
-                self.scene.delete(&key).await;
+                self.env.delete(&key).await;
             } else {
                 self.apply(manifest).await;
             }
@@ -130,12 +130,12 @@ impl Run {
         mut fault: impl FnMut(&statute_devcluster::Call) -> Option<StatusCode> + Send + 'static,
     ) {
         let (sender, mut failures) = tokio::sync::watch::channel(0);
-        self.scene.proxy.fail(move |call| fault(call).inspect(|_| sender.send_modify(|count| *count += 1)));
-        self.scene.proxy.cut();
+        self.env.proxy.fail(move |call| fault(call).inspect(|_| sender.send_modify(|count| *count += 1)));
+        self.env.proxy.cut();
         while *failures.borrow_and_update() < 6 {
             self.churn().await;
         }
-        self.scene.proxy.fail(|_| None);
+        self.env.proxy.fail(|_| None);
     }
 
     async fn suffer(&mut self, fault: Fault) {
@@ -148,12 +148,12 @@ impl Run {
                 self.controllers[victim].ended().await.unwrap();
                 // `Freeze` waits a Lease out. Once is enough.
                 let lease = format!("Lease statute-system/{}-controller", KINDS[victim].to_lowercase());
-                self.scene.patch(&lease, json!({"spec": {"holderIdentity": null}})).await;
-                self.controllers[victim] = replica(&self.scene, KINDS[victim]).await;
+                self.env.patch(&lease, json!({"spec": {"holderIdentity": null}})).await;
+                self.controllers[victim] = replica(&self.env, KINDS[victim]).await;
             }
             Fault::Freeze => {
                 until_metric(&self.controllers[0], "statute_leader", |leads| leads == 1).await;
-                let standby = replica(&self.scene, AUTH).await;
+                let standby = replica(&self.env, AUTH).await;
                 self.churn().await;
                 let mut frozen = std::mem::replace(&mut self.controllers[0], standby);
                 frozen.signal(Signal::STOP).unwrap();
@@ -163,18 +163,18 @@ impl Run {
                 until_metric(&frozen, "statute_leader", |leads| leads == 0).await;
             }
             Fault::RestartApiServer => {
-                // The tape cannot get back what it misses, so nothing is written until it records again.
-                self.scene.proxy.fail(|_| Some(StatusCode::SERVICE_UNAVAILABLE));
-                self.tape.catch_up(&self.scene).await;
-                self.scene.cluster.restart_api_server().await.unwrap();
-                self.tape.record(&self.scene).await;
-                self.scene.proxy.fail(|_| None);
+                // The recorder cannot get back what it misses, so nothing is written until it records again.
+                self.env.proxy.fail(|_| Some(StatusCode::SERVICE_UNAVAILABLE));
+                self.recorder.catch_up(&self.env).await;
+                self.env.cluster.restart_api_server().await.unwrap();
+                self.recorder.record(&self.env).await;
+                self.env.proxy.fail(|_| None);
             }
-            Fault::DropWatches => self.scene.proxy.cut(),
+            Fault::DropWatches => self.env.proxy.cut(),
             Fault::Stall => {
-                self.scene.proxy.stall(true);
+                self.env.proxy.stall(true);
                 self.churn().await;
-                self.scene.proxy.stall(false);
+                self.env.proxy.stall(false);
             }
             Fault::MissDeletions => {
                 self.churn_while_failing(|call| call.uri.contains("watch=true").then_some(StatusCode::GONE)).await;
@@ -191,26 +191,26 @@ impl Run {
             Fault::Storm(code) => self.churn_while_failing(move |call| call.is_write().then_some(code)).await,
             Fault::RemoveCrd => {
                 const CRD: &str = "CustomResourceDefinition envoypatchpolicies.gateway.envoyproxy.io";
-                self.scene.delete(CRD).await;
+                self.env.delete(CRD).await;
                 self.churn().await;
-                self.scene.until_gone(CRD).await;
-                self.scene.cluster.install("EnvoyPatchPolicy").await.unwrap();
+                self.env.until_gone(CRD).await;
+                self.env.cluster.install("EnvoyPatchPolicy").await.unwrap();
             }
             Fault::RevokePermission => {
-                let mut binding = self.scene.get(BINDING).await;
-                self.scene.delete(BINDING).await;
-                self.scene.proxy.cut();
+                let mut binding = self.env.get(BINDING).await;
+                self.env.delete(BINDING).await;
+                self.env.proxy.cut();
                 self.churn().await;
                 binding["metadata"] = json!({"name": binding["metadata"]["name"]});
-                self.scene.cluster.apply(&binding).await.unwrap();
+                self.env.cluster.apply(&binding).await.unwrap();
             }
             Fault::UndecodableRoute => {
-                self.scene.patch("HTTPRoute shop/a", yaml("spec: {hostnames: 5}")).await;
+                self.env.patch("HTTPRoute shop/a", yaml("spec: {hostnames: 5}")).await;
                 self.churn().await;
-                self.scene.patch("HTTPRoute shop/a", yaml("spec: {hostnames: null}")).await;
+                self.env.patch("HTTPRoute shop/a", yaml("spec: {hostnames: null}")).await;
             }
             Fault::ForeignStatus => {
-                self.scene
+                self.env
                     .patch(
                         "RateLimitPolicy shop/a",
                         json!({"status": {"phase": null, "conditions": null, "ancestors": null}}),
@@ -264,11 +264,11 @@ fn check(state: &State, changed: &str) {
     }
 }
 
-async fn programmed(scene: &Scene) -> anyhow::Result<Vec<(String, Value)>> {
+async fn programmed(env: &TestEnv) -> anyhow::Result<Vec<(String, Value)>> {
     let mut all = Vec::new();
     for kind in PRODUCTS {
         all.extend(
-            scene.cluster.list(kind).await?.into_iter().map(|mut object| (name(kind, &object), object["spec"].take())),
+            env.cluster.list(kind).await?.into_iter().map(|mut object| (name(kind, &object), object["spec"].take())),
         );
     }
     Ok(all)
@@ -277,11 +277,11 @@ async fn programmed(scene: &Scene) -> anyhow::Result<Vec<(String, Value)>> {
 #[tokio::test]
 async fn nothing_lapses_and_the_end_equals_a_clean_run() {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u8>().unwrap());
-    let scene = scene().await;
-    let controllers = join_all(KINDS.map(|kind| replica(&scene, kind))).await;
-    let tape = Tape::start(&scene, &[&PRODUCTS[..], &[AUTH, RATE_LIMIT, TOKENS, ROUTES.kind]].concat()).await;
+    let env = env().await;
+    let controllers = join_all(KINDS.map(|kind| replica(&env, kind))).await;
+    let recorder = Recorder::start(&env, &[&PRODUCTS[..], &[AUTH, RATE_LIMIT, TOKENS, ROUTES.kind]].concat()).await;
     let random = TestRng::from_seed(RngAlgorithm::ChaCha, &[number("STATUTE_SEED", 1); 32]);
-    let mut run = Run { random, edits: 1, given: BTreeMap::new(), controllers, tape, scene };
+    let mut run = Run { random, edits: 1, given: BTreeMap::new(), controllers, recorder, env };
     let login = policy(OIDC, "login", "HTTPRoute/b", "provider: {issuerURL: 'https://id.test', clientID: c}");
     let plan = policy(PLAN, "plan", "HTTPRoute/b", "plans: [{tier: all, predicate: 'true', limits: {daily: 1}}]");
     for manifest in [
@@ -296,9 +296,9 @@ async fn nothing_lapses_and_the_end_equals_a_clean_run() {
         run.apply(manifest).await;
     }
     for policy in run.given.keys() {
-        run.scene.active(policy).await;
+        run.env.active(policy).await;
     }
-    let (since, before) = (run.tape.catch_up(&run.scene).await, heap(&run.controllers[2]));
+    let (since, before) = (run.recorder.catch_up(&run.env).await, heap(&run.controllers[2]));
     for _ in 0..number("STATUTE_SOAK", 1) {
         let mut faults = FAULTS;
         faults.sort_by_cached_key(|_| run.random.random::<u32>());
@@ -307,7 +307,7 @@ async fn nothing_lapses_and_the_end_equals_a_clean_run() {
             run.suffer(fault).await;
             // The next fault comes once the controllers that churn are back at work.
             for kind in [AUTH, RATE_LIMIT] {
-                run.scene.active(&format!("{kind} shop/a")).await;
+                run.env.active(&format!("{kind} shop/a")).await;
             }
         }
         let now = heap(&run.controllers[2]);
@@ -315,15 +315,15 @@ async fn nothing_lapses_and_the_end_equals_a_clean_run() {
         assert!(now < before * 2, "from {before} kB to {now} kB");
     }
 
-    agree(&run.scene).await;
-    let clean = self::scene().await;
+    agree(&run.env).await;
+    let clean = self::env().await;
     clean.apply(&run.given.values().map(String::as_str).collect::<Vec<_>>()).await;
     let _controllers = join_all(KINDS.map(|kind| clean.start(kind, &[GRACE]))).await;
     let equal = async || {
-        let (found, expected) = (programmed(&run.scene).await?, programmed(&clean).await?);
+        let (found, expected) = (programmed(&run.env).await?, programmed(&clean).await?);
         (found == expected).then_some(()).with_context(|| format!("{} is not {}", json!(found), json!(expected)))
     };
     eventually("the objects of a clean run", equal).await.unwrap();
-    run.tape.catch_up(&run.scene).await;
-    run.tape.play(since, check);
+    run.recorder.catch_up(&run.env).await;
+    run.recorder.play(since, check);
 }

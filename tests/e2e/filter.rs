@@ -2,13 +2,13 @@
 
 use http::StatusCode;
 use serde_json::{Value, json};
-use statute_devcluster::Mood;
+use statute_devcluster::StandInMode;
 use statute_object::Resource;
 use statute_status::{ConditionType, Phase};
 
 use crate::{
     manifests::{LIMITADOR, entries, limit, object, route, shop},
-    scene::{PLUGIN, RATE_LIMIT, Scene, assert_calm, reason, yaml},
+    test_env::{PLUGIN, RATE_LIMIT, TestEnv, assert_calm, reason, yaml},
 };
 
 const A: &str = "RateLimitPolicy shop/a";
@@ -35,8 +35,8 @@ fn scopes(filter: &Value) -> Vec<String> {
 
 #[tokio::test]
 async fn each_provider_gets_its_objects_and_they_are_repaired_and_removed() {
-    let scene = Scene::new().await;
-    let controller = scene.start(RATE_LIMIT, &[]).await;
+    let env = TestEnv::new().await;
+    let controller = env.start(RATE_LIMIT, &[]).await;
     let config = yaml(
         r#"
 services: {ratelimit-service: {type: ratelimit, endpoint: kuadrant-ratelimit-service, failureMode: allow, timeout: 100ms}}
@@ -63,59 +63,59 @@ actionSets:
         ),
     ];
     for (class, filter, config_at, cluster, cluster_at) in providers {
-        scene.apply(&[&shop(class), &limit("a", 1)]).await;
-        scene.active(A).await;
-        let written = scene.get(filter).await;
+        env.apply(&[&shop(class), &limit("a", 1)]).await;
+        env.active(A).await;
+        let written = env.get(filter).await;
         assert_eq!(written.pointer(config_at), Some(&config));
         assert_eq!(
             written["metadata"]["ownerReferences"][0]["uid"],
-            scene.get("Gateway shop/gw").await["metadata"]["uid"]
+            env.get("Gateway shop/gw").await["metadata"]["uid"]
         );
         let endpoint =
             format!("{cluster_at}/load_assignment/endpoints/0/lb_endpoints/0/endpoint/address/socket_address");
         let address = json!({"address": "limitador-limitador.kuadrant-system.svc.cluster.local", "port_value": 8081});
-        assert_eq!(scene.get(cluster).await.pointer(&endpoint), Some(&address));
+        assert_eq!(env.get(cluster).await.pointer(&endpoint), Some(&address));
 
-        scene.patch(filter, json!({"spec": {"targetRefs": [{"group": "gateway.networking.k8s.io", "kind": "Gateway", "name": "other"}]}})).await;
-        scene.until(filter, |found| found["spec"] == written["spec"]).await;
-        scene.patch(FRAGMENT, json!({"data": {"fragment.json": "garbage"}})).await;
-        scene.until(FRAGMENT, |found| found["data"]["fragment.json"] != "garbage").await;
-        scene.patch(FRAGMENT, json!({"metadata": {"labels": null}})).await;
-        scene.until(FRAGMENT, |found| found["metadata"]["labels"]["statute.kuadrant.io/fragment"] == "ratelimit").await;
+        env.patch(filter, json!({"spec": {"targetRefs": [{"group": "gateway.networking.k8s.io", "kind": "Gateway", "name": "other"}]}})).await;
+        env.until(filter, |found| found["spec"] == written["spec"]).await;
+        env.patch(FRAGMENT, json!({"data": {"fragment.json": "garbage"}})).await;
+        env.until(FRAGMENT, |found| found["data"]["fragment.json"] != "garbage").await;
+        env.patch(FRAGMENT, json!({"metadata": {"labels": null}})).await;
+        env.until(FRAGMENT, |found| found["metadata"]["labels"]["statute.kuadrant.io/fragment"] == "ratelimit").await;
         for object in [filter, cluster, FRAGMENT] {
-            scene.delete(object).await;
-            scene.until(object, |_| true).await;
+            env.delete(object).await;
+            env.until(object, |_| true).await;
         }
-        scene.active(A).await;
+        env.active(A).await;
 
-        scene.delete(A).await;
+        env.delete(A).await;
         for object in [filter, cluster, FRAGMENT] {
-            scene.until_gone(object).await;
+            env.until_gone(object).await;
         }
-        scene.until(LIMITADOR, |limitador| entries(limitador).is_empty()).await;
+        env.until(LIMITADOR, |limitador| entries(limitador).is_empty()).await;
     }
     assert_calm(&controller);
 }
 
 #[tokio::test]
 async fn refusals_and_overrides_reach_the_policies_that_they_hit() {
-    let scene = Scene::new().await;
-    let _controller = scene.start(RATE_LIMIT, &[]).await;
-    scene.proxy.fail(|call| (call.is_write() && call.uri.contains("/configmaps")).then_some(StatusCode::FORBIDDEN));
-    scene.apply(&[&shop("envoy"), &limit("a", 1), &limit("b", 2)]).await;
-    let status = scene
+    let env = TestEnv::new().await;
+    let _controller = env.start(RATE_LIMIT, &[]).await;
+    env.proxy.fail(|call| (call.is_write() && call.uri.contains("/configmaps")).then_some(StatusCode::FORBIDDEN));
+    env.apply(&[&shop("envoy"), &limit("a", 1), &limit("b", 2)]).await;
+    let status = env
         .phase(A, Phase::Pending, "the API server refused ConfigMap statute-system/ratelimit.shop.gw: injected")
         .await;
     assert_eq!(reason(&status, ConditionType::ConfigurationUpToDate), "ConfigurationRejected");
-    scene.stand_ins.envoy_gateway.set(Mood::Refusing);
-    scene.proxy.fail(|_| None);
-    scene.phase(A, Phase::Pending, "Envoy Gateway says of EnvoyExtensionPolicy shop/kuadrant-gw: Accepted=False").await;
-    scene.stand_ins.envoy_gateway.set(Mood::Prompt);
-    scene.active(A).await;
-    scene.active(B).await;
+    env.stand_ins.envoy_gateway.set(StandInMode::Refusing);
+    env.proxy.fail(|_| None);
+    env.phase(A, Phase::Pending, "Envoy Gateway says of EnvoyExtensionPolicy shop/kuadrant-gw: Accepted=False").await;
+    env.stand_ins.envoy_gateway.set(StandInMode::Prompt);
+    env.active(A).await;
+    env.active(B).await;
 
-    scene.stand_ins.envoy_gateway.set(Mood::Paused);
-    let before = scene.get(EXTENSION).await;
+    env.stand_ins.envoy_gateway.set(StandInMode::Paused);
+    let before = env.get(EXTENSION).await;
     let overridden = |message: &str| {
         let mut ancestor = before["status"]["ancestors"][0].clone();
         let mut condition = ancestor["conditions"][0].clone();
@@ -123,12 +123,12 @@ async fn refusals_and_overrides_reach_the_policies_that_they_hit() {
         ancestor["conditions"].as_array_mut().unwrap().push(condition);
         json!({"status": {"ancestors": [ancestor]}})
     };
-    scene.patch(EXTENSION, overridden("overridden for these routes: [other/a shop/b]")).await;
-    scene.phase(B, Phase::Scheduled, "another EnvoyExtensionPolicy overrides").await;
-    assert_eq!(scene.phases(A).await.last(), Some(&Phase::ActiveProtect));
-    scene.patch(EXTENSION, overridden("overridden somewhere")).await;
-    scene.phase(A, Phase::Scheduled, "another EnvoyExtensionPolicy overrides").await;
-    assert_eq!(scene.get(EXTENSION).await["spec"], before["spec"]);
+    env.patch(EXTENSION, overridden("overridden for these routes: [other/a shop/b]")).await;
+    env.phase(B, Phase::Scheduled, "another EnvoyExtensionPolicy overrides").await;
+    assert_eq!(env.phases(A).await.last(), Some(&Phase::ActiveProtect));
+    env.patch(EXTENSION, overridden("overridden somewhere")).await;
+    env.phase(A, Phase::Scheduled, "another EnvoyExtensionPolicy overrides").await;
+    assert_eq!(env.get(EXTENSION).await["spec"], before["spec"]);
 }
 
 /// An `EnvoyFilter` shaped as Kuadrant's, whose one action calls `service`.
@@ -144,64 +144,58 @@ fn kuadrants(service: &str) -> Value {
 
 #[tokio::test]
 async fn nobody_elses_filter_or_auth_is_ever_dropped() {
-    let scene = Scene::new().await;
-    scene
-        .apply(&[
-            &shop("istio"),
-            &object("extensions.istio.io/v1alpha1", "WasmPlugin", "kuadrant-gw", "url: example.com/mine"),
-            &limit("a", 1),
-        ])
-        .await;
-    scene.cluster.apply(&kuadrants("auth-service")).await.unwrap();
-    let _controller = scene.start(RATE_LIMIT, &[]).await;
-    scene.phase(A, Phase::Pending, "WasmPlugin shop/kuadrant-gw is neither Statute's nor Kuadrant's").await;
-    scene.delete(PLUGIN).await;
-    scene.phase(A, Phase::Pending, "stays in charge until Statute's auth controller has published its share").await;
-    assert_eq!(scene.find(PLUGIN).await, None);
+    let env = TestEnv::new().await;
+    env.apply(&[
+        &shop("istio"),
+        &object("extensions.istio.io/v1alpha1", "WasmPlugin", "kuadrant-gw", "url: example.com/mine"),
+        &limit("a", 1),
+    ])
+    .await;
+    env.cluster.apply(&kuadrants("auth-service")).await.unwrap();
+    let _controller = env.start(RATE_LIMIT, &[]).await;
+    env.phase(A, Phase::Pending, "WasmPlugin shop/kuadrant-gw is neither Statute's nor Kuadrant's").await;
+    env.delete(PLUGIN).await;
+    env.phase(A, Phase::Pending, "stays in charge until Statute's auth controller has published its share").await;
+    assert_eq!(env.find(PLUGIN).await, None);
 
-    scene.cluster.apply(&kuadrants("ratelimit-service")).await.unwrap();
-    scene.active(A).await;
-    assert_eq!(scene.find("EnvoyFilter shop/kuadrant-gw").await, None);
+    env.cluster.apply(&kuadrants("ratelimit-service")).await.unwrap();
+    env.active(A).await;
+    assert_eq!(env.find("EnvoyFilter shop/kuadrant-gw").await, None);
 
     let fragment = json!({"format": 1, "sequence": 1, "table": [{"hosts": ["*.test"], "actions": [{"service": "auth-service", "scope": "guard"}]}]});
     let metadata = json!({"name": "auth.shop.gw", "namespace": "statute-system", "labels": {"statute.kuadrant.io/fragment": "auth"}});
-    scene.cluster.apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"fragment.json": fragment.to_string()}})).await.unwrap();
-    scene.until(PLUGIN, |filter| scopes(filter) == ["shop/a guard", "guard"]).await;
-    scene.delete("ConfigMap statute-system/auth.shop.gw").await;
-    scene.delete(A).await;
-    scene.until(PLUGIN, |filter| scopes(filter) == ["guard"]).await;
+    env.cluster.apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"fragment.json": fragment.to_string()}})).await.unwrap();
+    env.until(PLUGIN, |filter| scopes(filter) == ["shop/a guard", "guard"]).await;
+    env.delete("ConfigMap statute-system/auth.shop.gw").await;
+    env.delete(A).await;
+    env.until(PLUGIN, |filter| scopes(filter) == ["guard"]).await;
 }
 
 #[tokio::test]
 async fn an_undecodable_object_stops_nothing_and_keeps_what_it_had_across_a_restart() {
-    let scene = Scene::without(&["HTTPRoute", RATE_LIMIT]).await;
-    scene
-        .cluster
+    let env = TestEnv::without(&["HTTPRoute", RATE_LIMIT]).await;
+    env.cluster
         .install_permissive(Resource::new("gateway.networking.k8s.io", "v1", "HTTPRoute", "httproutes"))
         .await
         .unwrap();
-    scene
-        .cluster
-        .install_permissive(Resource::new("kuadrant.io", "v1", RATE_LIMIT, "ratelimitpolicies"))
-        .await
-        .unwrap();
-    let controller = scene.start(RATE_LIMIT, &["--grace-period=0s"]).await;
-    scene.apply(&[&shop("istio"), &limit("a", 1), &limit("b", 2)]).await;
-    scene.active(A).await;
-    scene.active(B).await;
+    env.cluster.install_permissive(Resource::new("kuadrant.io", "v1", RATE_LIMIT, "ratelimitpolicies")).await.unwrap();
+    let controller = env.start(RATE_LIMIT, &["--grace-period=0s"]).await;
+    env.apply(&[&shop("istio"), &limit("a", 1), &limit("b", 2)]).await;
+    env.active(A).await;
+    env.active(B).await;
 
-    scene.patch("HTTPRoute shop/a", yaml("spec: {rules: [{matches: [{path: {type: FromTheFuture}}]}]}")).await;
-    scene.patch(B, yaml("spec: {limits: {b: {rates: [{limit: many, window: 1m}]}}}")).await;
-    scene.phase(B, Phase::Rejected, "spec.limits.b.rates[0].limit: invalid type: string").await;
+    env.patch("HTTPRoute shop/a", yaml("spec: {rules: [{matches: [{path: {type: FromTheFuture}}]}]}")).await;
+    env.patch(B, yaml("spec: {limits: {b: {rates: [{limit: many, window: 1m}]}}}")).await;
+    env.phase(B, Phase::Rejected, "spec.limits.b.rates[0].limit: invalid type: string").await;
     drop(controller);
-    let _controller = scene.start(RATE_LIMIT, &["--grace-period=0s"]).await;
-    scene.apply(&[&route("c"), &limit("c", 3)]).await;
-    scene.active("RateLimitPolicy shop/c").await;
-    assert_eq!(scopes(&scene.get(PLUGIN).await), ["shop/a", "shop/c"]);
-    assert_eq!(entries(&scene.get(LIMITADOR).await), ["shop/a a 1", "shop/b b 2", "shop/c c 3"]);
+    let _controller = env.start(RATE_LIMIT, &["--grace-period=0s"]).await;
+    env.apply(&[&route("c"), &limit("c", 3)]).await;
+    env.active("RateLimitPolicy shop/c").await;
+    assert_eq!(scopes(&env.get(PLUGIN).await), ["shop/a", "shop/c"]);
+    assert_eq!(entries(&env.get(LIMITADOR).await), ["shop/a a 1", "shop/b b 2", "shop/c c 3"]);
 
-    scene.patch(LIMITADOR, yaml("spec: {listener: {http: {port: 80800}}}")).await;
-    scene.phase("RateLimitPolicy shop/c", Phase::Scheduled, "cannot be read (spec.listener.http.port").await;
-    scene.barrier(RATE_LIMIT).await;
-    assert_eq!(scopes(&scene.get(PLUGIN).await), ["shop/a", "shop/c"]);
+    env.patch(LIMITADOR, yaml("spec: {listener: {http: {port: 80800}}}")).await;
+    env.phase("RateLimitPolicy shop/c", Phase::Scheduled, "cannot be read (spec.listener.http.port").await;
+    env.barrier(RATE_LIMIT).await;
+    assert_eq!(scopes(&env.get(PLUGIN).await), ["shop/a", "shop/c"]);
 }

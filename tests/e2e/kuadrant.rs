@@ -8,7 +8,7 @@ use statute_devcluster::workspace;
 
 use crate::{
     manifests::{BASE, LIMITADOR, policy},
-    scene::{AUTH, KINDS, RATE_LIMIT, Scene, TLS, TOKENS, checked, statute},
+    test_env::{AUTH, KINDS, RATE_LIMIT, TLS, TOKENS, TestEnv, checked, statute},
 };
 
 fn read(variable: &str, file: &str) -> Vec<Manifest> {
@@ -24,13 +24,13 @@ fn of_kind<'a>(manifests: &'a [Manifest], kinds: &'a [&str]) -> impl Iterator<It
 #[ignore = "needs KUADRANT_RUN, a folder with a cluster's given.yaml and the left.yaml that Kuadrant made of it"]
 async fn limits_records_and_certificates_equal_what_kuadrant_wrote() {
     let (given, left) = (read("KUADRANT_RUN", "given.yaml"), read("KUADRANT_RUN", "left.yaml"));
-    let scene = Scene::new().await;
-    let controllers = futures::future::join_all(KINDS.map(|kind| scene.start(kind, &[]))).await;
-    scene.apply(&[&BASE.replace("name: envoy", "name: eg")]).await;
+    let env = TestEnv::new().await;
+    let controllers = futures::future::join_all(KINDS.map(|kind| env.start(kind, &[]))).await;
+    env.apply(&[&BASE.replace("name: envoy", "name: eg")]).await;
     for object in
         of_kind(&given, &[&["Namespace", "ClusterIssuer", "Gateway", "HTTPRoute", "GRPCRoute"][..], &KINDS].concat())
     {
-        scene.cluster.apply(object).await.unwrap();
+        env.cluster.apply(object).await.unwrap();
     }
 
     let sorted =
@@ -39,13 +39,12 @@ async fn limits_records_and_certificates_equal_what_kuadrant_wrote() {
     let theirs = of_kind(&left, &["Limitador"]).flat_map(|limitador| limitador["spec"]["limits"].as_array().unwrap());
     let theirs = sorted(theirs.collect());
     assert_eq!(theirs.len(), 10);
-    scene
-        .until(LIMITADOR, |ours| {
-            ours["spec"]["limits"]
-                .as_array()
-                .is_some_and(|ours| ours.len() == 10 && sorted(ours.iter().collect()) == theirs)
-        })
-        .await;
+    env.until(LIMITADOR, |ours| {
+        ours["spec"]["limits"]
+            .as_array()
+            .is_some_and(|ours| ours.len() == 10 && sorted(ours.iter().collect()) == theirs)
+    })
+    .await;
 
     // The cluster's ID is the first six characters of a name under klb.
     let anywhere = |record: &Value| {
@@ -66,39 +65,39 @@ async fn limits_records_and_certificates_equal_what_kuadrant_wrote() {
     assert_eq!(of_kind(&left, &["DNSRecord"]).count(), 3);
     for theirs in of_kind(&left, &["DNSRecord"]) {
         let [namespace, name] = ["namespace", "name"].map(|field| theirs["metadata"][field].as_str().unwrap());
-        scene.until(&format!("DNSRecord {namespace}/{name}"), |ours| anywhere(ours) == anywhere(theirs)).await;
+        env.until(&format!("DNSRecord {namespace}/{name}"), |ours| anywhere(ours) == anywhere(theirs)).await;
     }
 
     let certificates: Vec<_> = of_kind(&left, &["Certificate"])
         .map(|found| (format!("Certificate edge/{}", found["metadata"]["name"].as_str().unwrap()), found))
         .collect();
     for (name, theirs) in &certificates {
-        scene.until(name, |ours| ours["spec"] == theirs["spec"]).await;
+        env.until(name, |ours| ours["spec"] == theirs["spec"]).await;
     }
-    assert_eq!((certificates.len(), scene.cluster.list("Certificate").await.unwrap().len()), (2, 2));
+    assert_eq!((certificates.len(), env.cluster.list("Certificate").await.unwrap().len()), (2, 2));
 
     // Now with Kuadrant's own Certificates in place, one of which names the wrong owner.
     drop(controllers);
     for (name, theirs) in &certificates {
-        scene.delete(name).await;
+        env.delete(name).await;
         let mut theirs = (*theirs).clone();
         theirs["metadata"]
             .as_object_mut()
             .unwrap()
             .retain(|field, _| ["name", "namespace", "labels", "ownerReferences"].contains(&field.as_str()));
-        scene.cluster.apply(&theirs).await.unwrap();
+        env.cluster.apply(&theirs).await.unwrap();
     }
-    let _controller = scene.start(TLS, &[]).await;
-    for ((name, _), keeper) in certificates.iter().zip(["short-lived", "certificates"]) {
+    let _controller = env.start(TLS, &[]).await;
+    for ((name, _), owner) in certificates.iter().zip(["short-lived", "certificates"]) {
         let adopted =
-            scene.until(name, |found| found["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "statute").await;
+            env.until(name, |found| found["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "statute").await;
         let controller = adopted["metadata"]["ownerReferences"]
             .as_array()
             .unwrap()
             .iter()
             .find(|owner| owner["controller"] == true)
             .unwrap();
-        assert_eq!((&adopted["metadata"]["generation"], &controller["name"]), (&1.into(), &keeper.into()));
+        assert_eq!((&adopted["metadata"]["generation"], &controller["name"]), (&1.into(), &owner.into()));
     }
 }
 
@@ -173,7 +172,7 @@ fn expressions_are_accepted_and_rejected_as_the_survey_lists_them() {
                 }
                 "RLP" | "TRLP" => (limits, format!("limits: {{a: {{{when}}}}}")),
                 "AuthPolicy" => (AUTH, format!("{when}, rules: {{authentication: {{a: {{anonymous: {{}}}}}}}}")),
-                "plan" => (crate::scene::PLAN, format!("plans: [{{tier: a, predicate: {code}}}]")),
+                "plan" => (crate::test_env::PLAN, format!("plans: [{{tier: a, predicate: {code}}}]")),
                 "urlExpression" => (AUTH, format!("rules: {{metadata: {{a: {{http: {{urlExpression: {code}}}}}}}}}")),
                 "filter" | "header" => (
                     AUTH,
@@ -196,7 +195,7 @@ fn expressions_are_accepted_and_rejected_as_the_survey_lists_them() {
 async fn nothing_lapses_on_the_way_in_from_what_kuadrant_left() {
     use crate::{
         migration::{Probe, migrate},
-        scene::{DNS, OIDC, PLAN},
+        test_env::{DNS, OIDC, PLAN},
     };
     let (given, left) = (read("KUADRANT_RUN", "given.yaml"), read("KUADRANT_RUN", "left.yaml"));
     let objects: Vec<_> = of_kind(&given, &["Namespace", "ClusterIssuer"])

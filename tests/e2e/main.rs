@@ -13,20 +13,22 @@ mod faults;
 mod filter;
 mod gaps;
 mod kuadrant;
+mod later_release;
 mod lifecycle;
 mod limitador;
 mod manifests;
 mod marks;
 mod migration;
+mod new_kind;
 mod oidc;
 mod packaging;
 mod plan;
+mod recorder;
 mod runtime;
-mod scene;
-#[path = "../../crates/dataplane/tests/dataplane/shim.rs"]
+#[path = "../filter/shim.rs"]
 mod shim;
 mod simulation;
 mod sizes;
-mod tape;
+mod test_env;
 mod tls;
 mod together;

@@ -1,6 +1,6 @@
 //! Small manifests, all in the namespace `shop`.
 
-use crate::scene::{AUTH, RATE_LIMIT, TLS, TOKENS};
+use crate::test_env::{AUTH, RATE_LIMIT, TLS, TOKENS};
 
 /// The namespace, the two classes, and the issuer.
 pub(crate) const BASE: &str = "
@@ -61,7 +61,7 @@ pub(crate) fn shop(class: &str) -> String {
 pub(crate) fn policy(kind: &str, name: &str, target: &str, body: &str) -> String {
     let target = target.replace('/', ", name: ").replace('#', ", sectionName: ");
     object(
-        &statute::POLICIES.iter().find(|known| known.kind == kind).unwrap().api_version(),
+        &statute::KINDS.iter().find(|known| known.resource.kind == kind).unwrap().resource.api_version(),
         kind,
         name,
         &format!("targetRef: {{group: gateway.networking.k8s.io, kind: {target}}}, {body}"),

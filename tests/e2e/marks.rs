@@ -1,12 +1,12 @@
 //! The `Affected` marks, and `--legacy-enforced`.
 
 use serde_json::{Value, json};
-use statute_devcluster::Mood;
+use statute_devcluster::StandInMode;
 use statute_status::Phase;
 
 use crate::{
     manifests::{limit, policy, shop},
-    scene::{RATE_LIMIT, Scene},
+    test_env::{RATE_LIMIT, TestEnv},
 };
 
 /// The messages of the marks in a status.
@@ -23,7 +23,7 @@ fn marks(node: &Value) -> Vec<String> {
 
 #[tokio::test]
 async fn marks_name_the_policies_in_effect_as_far_as_the_flag_reaches() {
-    let scene = Scene::new().await;
+    let env = TestEnv::new().await;
     let wide = |name, target| {
         policy(
             RATE_LIMIT,
@@ -33,8 +33,7 @@ async fn marks_name_the_policies_in_effect_as_far_as_the_flag_reaches() {
         )
     };
     let lost = limit("a", 2).replace("{name: a,", "{name: 0-lost,");
-    scene
-        .apply(&[&shop("istio"), &wide("all", "Gateway/gw"), &wide("web", "Gateway/gw#web"), &lost, &limit("a", 1)])
+    env.apply(&[&shop("istio"), &wide("all", "Gateway/gw"), &wide("web", "Gateway/gw#web"), &lost, &limit("a", 1)])
         .await;
     let table = [
         ("none", ["", "", ""]),
@@ -42,12 +41,12 @@ async fn marks_name_the_policies_in_effect_as_far_as_the_flag_reaches() {
         ("targets", ["shop/all; shop/web", "shop/a", ""]),
     ];
     for (reach, expected) in table {
-        let _controller = scene.start(RATE_LIMIT, &[&format!("--mark-affected={reach}")]).await;
-        scene.active("RateLimitPolicy shop/a").await;
-        scene.barrier(RATE_LIMIT).await;
+        let _controller = env.start(RATE_LIMIT, &[&format!("--mark-affected={reach}")]).await;
+        env.active("RateLimitPolicy shop/a").await;
+        env.barrier(RATE_LIMIT).await;
         for (object, expected) in ["Gateway shop/gw", "HTTPRoute shop/a", "HTTPRoute shop/b"].into_iter().zip(expected)
         {
-            scene.until(object, |found| marks(&found["status"]).join("; ") == expected).await;
+            env.until(object, |found| marks(&found["status"]).join("; ") == expected).await;
         }
     }
 }
@@ -55,22 +54,22 @@ async fn marks_name_the_policies_in_effect_as_far_as_the_flag_reaches() {
 #[tokio::test]
 async fn a_wiped_mark_comes_back_and_enforced_follows_the_phase() {
     const A: &str = "RateLimitPolicy shop/a";
-    let scene = Scene::new().await;
-    let _controller = scene.start(RATE_LIMIT, &["--legacy-enforced"]).await;
+    let env = TestEnv::new().await;
+    let _controller = env.start(RATE_LIMIT, &["--legacy-enforced"]).await;
     let enforced = |status: statute_status::PolicyStatus| {
         status.conditions.iter().find(|found| found.r#type == "Enforced").unwrap().status.to_string()
     };
-    scene.stand_ins.limitador_pod.set(Mood::Paused);
-    scene.apply(&[&shop("istio"), &limit("a", 1)]).await;
-    assert_eq!(enforced(scene.phase(A, Phase::Pending, "").await), "False");
-    scene.stand_ins.limitador_pod.set(Mood::Prompt);
-    assert_eq!(enforced(scene.active(A).await), "True");
+    env.stand_ins.limitador_pod.set(StandInMode::Paused);
+    env.apply(&[&shop("istio"), &limit("a", 1)]).await;
+    assert_eq!(enforced(env.phase(A, Phase::Pending, "").await), "False");
+    env.stand_ins.limitador_pod.set(StandInMode::Prompt);
+    assert_eq!(enforced(env.active(A).await), "True");
 
-    scene.until("HTTPRoute shop/a", |found| !marks(found).is_empty()).await;
-    scene.patch("HTTPRoute shop/a", json!({"status": {"parents": []}})).await;
-    scene.until("HTTPRoute shop/a", |found| !marks(found).is_empty()).await;
+    env.until("HTTPRoute shop/a", |found| !marks(found).is_empty()).await;
+    env.patch("HTTPRoute shop/a", json!({"status": {"parents": []}})).await;
+    env.until("HTTPRoute shop/a", |found| !marks(found).is_empty()).await;
 
-    scene.patch(A, json!({"spec": {"mode": "monitor"}})).await;
-    assert_eq!(enforced(scene.phase(A, Phase::ActiveMonitor, "").await), "False");
-    scene.until("HTTPRoute shop/a", |found| marks(found).is_empty()).await;
+    env.patch(A, json!({"spec": {"mode": "monitor"}})).await;
+    assert_eq!(enforced(env.phase(A, Phase::ActiveMonitor, "").await), "False");
+    env.until("HTTPRoute shop/a", |found| marks(found).is_empty()).await;
 }

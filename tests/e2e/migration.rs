@@ -10,9 +10,9 @@ use statute_status::Phase;
 
 use crate::{
     manifests::{BASE, ISSUER, LIMITADOR, auth, entries, limit, policy, shop, tls},
-    scene::{AUTH, DNS, KINDS, OIDC, PLAN, RATE_LIMIT, Scene, TLS, TOKENS, controller, until_metric},
+    recorder::{Recorder, filters, name},
     shim::Request,
-    tape::{Tape, filters, name},
+    test_env::{AUTH, DNS, KINDS, OIDC, PLAN, RATE_LIMIT, TLS, TOKENS, TestEnv, controller, until_metric},
 };
 
 /// Owners come before what they own.
@@ -44,10 +44,10 @@ const KEPT: [&str; 2] = ["Certificate", "DNSRecord"];
 pub(crate) struct Probe(pub(crate) &'static str, pub(crate) &'static str, pub(crate) &'static str);
 
 /// Stores objects that come from another cluster, with this one's UIDs and ID.
-async fn transplant(scene: &Scene, objects: &[Value]) {
+async fn transplant(env: &TestEnv, objects: &[Value]) {
     let id = |namespace: &Value| format!("{}-", statute_dns::code(namespace["metadata"]["uid"].as_str().unwrap()));
     let is_system = |object: &&Value| object["metadata"]["name"] == "kube-system";
-    let (theirs, ours) = (objects.iter().find(is_system).map(id), id(&scene.get("Namespace kube-system").await));
+    let (theirs, ours) = (objects.iter().find(is_system).map(id), id(&env.get("Namespace kube-system").await));
     let mut uids = BTreeMap::new();
     for object in ORDER
         .iter()
@@ -75,42 +75,42 @@ async fn transplant(scene: &Scene, objects: &[Value]) {
                 format!("{}{}", one["dnsName"].as_str().unwrap(), one["setIdentifier"].as_str().unwrap_or_default())
             });
         }
-        let stored = scene.cluster.apply(&object).await.unwrap();
+        let stored = env.cluster.apply(&object).await.unwrap();
         uids.insert(format!("{}{}", stored["kind"], stored["metadata"]["name"]), stored["metadata"]["uid"].clone());
         if let Some(status) = status.filter(|_| kind == "Gateway" || KINDS.contains(&kind.as_str())) {
-            scene.patch(&name(&kind, &stored), json!({"status": status})).await;
+            env.patch(&name(&kind, &stored), json!({"status": status})).await;
         }
     }
 }
 
 /// Starts the controllers one after another on what Kuadrant has left, and checks every state on the way.
 pub(crate) async fn migrate(objects: &[Value], probes: &[Probe], order: [&str; 7]) {
-    let scene = Scene::new().await;
-    scene.apply(&[&BASE.replace("name: envoy", "name: eg"), ISSUER]).await;
-    transplant(&scene, objects).await;
-    let tape = Tape::start(
-        &scene,
+    let env = TestEnv::new().await;
+    env.apply(&[&BASE.replace("name: envoy", "name: eg"), ISSUER]).await;
+    transplant(&env, objects).await;
+    let recorder = Recorder::start(
+        &env,
         &["Limitador", "AuthConfig", "EnvoyFilter", "WasmPlugin", "EnvoyExtensionPolicy", KEPT[0], KEPT[1]],
     )
     .await;
-    let since = tape.catch_up(&scene).await;
+    let since = recorder.catch_up(&env).await;
     let mut controllers = Vec::new();
     for kind in order {
-        controllers.push(scene.start(kind, &["--grace-period=1s"]).await);
-        scene.barrier(kind).await;
+        controllers.push(env.start(kind, &["--grace-period=1s"]).await);
+        env.barrier(kind).await;
     }
     for policy in objects.iter().filter(|object| KINDS.iter().any(|kind| object["kind"] == *kind)) {
         let policy = name(policy["kind"].as_str().unwrap(), policy);
-        scene.active(&policy).await;
-        scene.until(&policy, |found| found["metadata"]["finalizers"].is_null()).await;
+        env.active(&policy).await;
+        env.until(&policy, |found| found["metadata"]["finalizers"].is_null()).await;
     }
     for config in objects.iter().filter(|object| object["kind"] == "AuthConfig") {
-        scene.until_gone(&name("AuthConfig", config)).await;
+        env.until_gone(&name("AuthConfig", config)).await;
     }
-    tape.catch_up(&scene).await;
+    recorder.catch_up(&env).await;
 
     let (mut first, mut tiered) = (None, BTreeMap::new());
-    tape.play(since, |state, changed| {
+    recorder.play(since, |state, changed| {
         let kept = state.iter().filter(|(name, _)| KEPT.iter().any(|kind| name.starts_with(kind)));
         let kept: Vec<_> =
             kept.map(|(_, object)| [&object["metadata"]["uid"], &object["spec"]].map(Value::clone)).collect();
@@ -157,30 +157,30 @@ async fn nothing_lapses_in_whichever_order_the_controllers_start() {
     }
 }
 
-async fn retire(scene: &Scene, kind: &str) -> (bool, String) {
+async fn retire(env: &TestEnv, kind: &str) -> (bool, String) {
     let mut command = controller(kind);
     command.args(["--leader-elect=false", "retire"]);
-    let mut retiring = Controller::start(&scene.cluster, command, None).await.unwrap();
+    let mut retiring = Controller::start(&env.cluster, command, None).await.unwrap();
     (retiring.ended().await.unwrap().success(), retiring.log())
 }
 
 #[tokio::test]
 async fn on_kuadrants_schema_a_controller_writes_nothing_and_a_read_only_one_counts() {
     const CRD: &str = "CustomResourceDefinition ratelimitpolicies.kuadrant.io";
-    let scene = Scene::new().await;
-    scene.apply(&[&BASE.replace("name: envoy", "name: eg"), ISSUER]).await;
-    transplant(&scene, &left_by_kuadrant()).await;
-    let (has_retired, log) = retire(&scene, RATE_LIMIT).await;
+    let env = TestEnv::new().await;
+    env.apply(&[&BASE.replace("name: envoy", "name: eg"), ISSUER]).await;
+    transplant(&env, &left_by_kuadrant()).await;
+    let (has_retired, log) = retire(&env, RATE_LIMIT).await;
     assert!(!has_retired && log.contains("Kuadrant's filter is still on Gateway shop/gw"), "{log}");
 
-    let ours = scene.get(CRD).await["spec"]["versions"].take();
+    let ours = env.get(CRD).await["spec"]["versions"].take();
     let mut theirs = ours.clone();
     theirs[0]["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"]
         .as_object_mut()
         .unwrap()
         .remove("phase");
-    scene.patch(CRD, json!({"spec": {"versions": theirs}})).await;
-    let writer = scene.start(RATE_LIMIT, &[]).await;
+    env.patch(CRD, json!({"spec": {"versions": theirs}})).await;
+    let writer = env.start(RATE_LIMIT, &[]).await;
     let refuses = async || {
         let (status, text) = http_get(writer.address(), "/readyz").await?;
         anyhow::ensure!(status == StatusCode::SERVICE_UNAVAILABLE && text.contains("has Kuadrant's schema"), "{text}");
@@ -189,7 +189,7 @@ async fn on_kuadrants_schema_a_controller_writes_nothing_and_a_read_only_one_cou
     eventually("the refusal", refuses).await.unwrap();
     drop(writer);
 
-    let reader = scene.start(RATE_LIMIT, &["--read-only"]).await;
+    let reader = env.start(RATE_LIMIT, &["--read-only"]).await;
     let counts = async |phase: Phase, count| {
         until_metric(&reader, &format!(r#"statute_policies{{kind="RateLimitPolicy",phase="{phase}"}}"#), |found| {
             found == count
@@ -197,53 +197,51 @@ async fn on_kuadrants_schema_a_controller_writes_nothing_and_a_read_only_one_cou
         .await;
     };
     counts(Phase::ActiveProtect, 1).await;
-    scene
-        .apply(&[&policy(
-            RATE_LIMIT,
-            "cap",
-            "Gateway/gw",
-            "overrides: {limits: {cap: {rates: [{limit: 1, window: 1s}]}}}",
-        )])
-        .await;
+    env.apply(&[&policy(
+        RATE_LIMIT,
+        "cap",
+        "Gateway/gw",
+        "overrides: {limits: {cap: {rates: [{limit: 1, window: 1s}]}}}",
+    )])
+    .await;
     counts(Phase::Overridden, 1).await;
     counts(Phase::Pending, 1).await;
-    assert!(scene.proxy.take_calls().iter().all(|call| call.method == http::Method::GET));
+    assert!(env.proxy.take_calls().iter().all(|call| call.method == http::Method::GET));
 }
 
 #[tokio::test]
 async fn retire_removes_what_one_controller_programmed_and_nothing_else() {
-    let scene = Scene::new().await;
+    let env = TestEnv::new().await;
     let kinds = [OIDC, PLAN, DNS, TLS, RATE_LIMIT, AUTH];
-    let controllers = join_all(kinds.map(|kind| scene.start(kind, &[]))).await;
+    let controllers = join_all(kinds.map(|kind| env.start(kind, &[]))).await;
     let login = policy(OIDC, "login", "HTTPRoute/b", "provider: {issuerURL: 'https://id.test', clientID: c}");
     let plan = policy(PLAN, "plan", "HTTPRoute/b", "plans: [{tier: all, predicate: 'true', limits: {daily: 1}}]");
-    scene
-        .apply(&[
-            &shop("istio"),
-            ISSUER,
-            &auth("a", "true"),
-            &limit("a", 1),
-            &tls("a", "gw", "2h"),
-            &policy(DNS, "a", "Gateway/gw", ""),
-            &login,
-            &plan,
-        ])
-        .await;
+    env.apply(&[
+        &shop("istio"),
+        ISSUER,
+        &auth("a", "true"),
+        &limit("a", 1),
+        &tls("a", "gw", "2h"),
+        &policy(DNS, "a", "Gateway/gw", ""),
+        &login,
+        &plan,
+    ])
+    .await;
     let names = ["login", "plan", "a", "a", "a", "a"];
     for (kind, name) in kinds.iter().zip(names) {
-        scene.active(&format!("{kind} shop/{name}")).await;
+        env.active(&format!("{kind} shop/{name}")).await;
     }
     drop(controllers);
     for (kind, name) in kinds.iter().zip(names) {
-        assert!(scene.auth("/a").await.is_some());
-        let (has_retired, log) = retire(&scene, kind).await;
+        assert!(env.auth("/a").await.is_some());
+        let (has_retired, log) = retire(&env, kind).await;
         assert!(has_retired, "{log}");
-        assert_eq!(scene.get(&format!("{kind} shop/{name}")).await["status"], json!({}));
+        assert_eq!(env.get(&format!("{kind} shop/{name}")).await["status"], json!({}));
     }
     for kind in ["AuthConfig", "WasmPlugin", "EnvoyFilter", "Certificate", "DNSRecord"] {
-        assert_eq!(scene.cluster.list(kind).await.unwrap(), [""; 0], "{kind}");
+        assert_eq!(env.cluster.list(kind).await.unwrap(), [""; 0], "{kind}");
     }
-    assert_eq!(entries(&scene.get(LIMITADOR).await), [""; 0]);
+    assert_eq!(entries(&env.get(LIMITADOR).await), [""; 0]);
     for (kind, trace) in [
         ("ConfigMap", "fragment"),
         ("HTTPRoute", "Affected"),
@@ -252,6 +250,6 @@ async fn retire_removes_what_one_controller_programmed_and_nothing_else() {
         (AUTH, "login"),
         (RATE_LIMIT, "plan"),
     ] {
-        assert!(!json!(scene.cluster.list(kind).await.unwrap()).to_string().contains(trace), "{kind} {trace}");
+        assert!(!json!(env.cluster.list(kind).await.unwrap()).to_string().contains(trace), "{kind} {trace}");
     }
 }

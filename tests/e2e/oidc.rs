@@ -9,7 +9,7 @@ use statute_status::{ConditionType, Phase};
 use crate::{
     authorino::{Answer, Provider, check},
     manifests::{gateway, policy, route, shop},
-    scene::{AUTH, OIDC, Scene, missing, reason, yaml},
+    test_env::{AUTH, OIDC, TestEnv, missing, reason, yaml},
 };
 
 const LOGIN: &str = "OIDCPolicy shop/login";
@@ -30,7 +30,7 @@ fn verify(token: &str) -> Option<Value> {
 }
 
 struct Browser<'a> {
-    scene: &'a Scene,
+    env: &'a TestEnv,
     /// What the token endpoint answers, and the bodies that it has been sent.
     grant: RefCell<Value>,
     exchanges: RefCell<Vec<String>>,
@@ -47,7 +47,7 @@ impl Browser<'_> {
             Some(self.grant.borrow().clone())
         };
         let answer = check(
-            &self.scene.auth_config(path.split('?').next().unwrap()).await,
+            &self.env.auth_config(path.split('?').next().unwrap()).await,
             &request,
             &Provider { verify: &verify, post: &post },
         );
@@ -62,14 +62,14 @@ impl Browser<'_> {
 
 #[tokio::test]
 async fn a_login_on_a_gateway_ends_where_it_began_and_nothing_else_gets_in() {
-    let scene = Scene::new().await;
-    let _controllers = [scene.start(OIDC, &[]).await, scene.start(AUTH, &[]).await];
+    let env = TestEnv::new().await;
+    let _controllers = [env.start(OIDC, &[]).await, env.start(AUTH, &[]).await];
     let demands =
         r#"auth: {tokenSource: {authorizationHeader: {}}, claims: {verified: "true", realm.roles: "a'\"\\b"}}"#;
-    scene.apply(&[&shop("istio"), &policy(OIDC, "login", "Gateway/gw", &format!("{PROVIDER}, {demands}"))]).await;
-    assert_eq!(reason(&scene.active(LOGIN).await, ConditionType::Programmed), "Programmed");
+    env.apply(&[&shop("istio"), &policy(OIDC, "login", "Gateway/gw", &format!("{PROVIDER}, {demands}"))]).await;
+    assert_eq!(reason(&env.active(LOGIN).await, ConditionType::Programmed), "Programmed");
     let good = token(&json!({}));
-    let browser = Browser { scene: &scene, grant: json!({"id_token": good}).into(), exchanges: RefCell::default() };
+    let browser = Browser { env: &env, grant: json!({"id_token": good}).into(), exchanges: RefCell::default() };
     let (client, attributes) = (
         "client_id=shop&redirect_uri=https%3A%2F%2Fweb.test%2Fauth%2Fcallback",
         "Path=/; HttpOnly; SameSite=Lax; Secure",
@@ -148,63 +148,60 @@ async fn a_login_on_a_gateway_ends_where_it_began_and_nothing_else_gets_in() {
 
 #[tokio::test]
 async fn a_login_that_cannot_work_keeps_its_children_or_closes_its_routes() {
-    let scene = Scene::new().await;
-    let _controllers = [scene.start(OIDC, &[]).await, scene.start(AUTH, &[]).await];
+    let env = TestEnv::new().await;
+    let _controllers = [env.start(OIDC, &[]).await, env.start(AUTH, &[]).await];
     let login = |name, target, provider: &str| {
         policy(OIDC, name, target, &PROVIDER.replace("clientID", &format!("{provider} clientID")))
     };
     let listeners = gateway("gw", "istio", &["web:tls"])
         .replace("listeners: [", "listeners: [{name: plain, hostname: web.test, port: 80, protocol: HTTP}, ");
     let mine = policy(AUTH, "taken", "HTTPRoute/c", "rules: {authentication: {any: {anonymous: {}}}}");
-    scene
-        .apply(&[
-            &shop("istio"),
-            &listeners,
-            &route("c"),
-            &mine,
-            &login("login", "HTTPRoute/a", ""),
-            &login("taken", "HTTPRoute/c", ""),
-        ])
-        .await;
-    scene.active(LOGIN).await;
-    assert_eq!(scene.get("HTTPRoute shop/login-callback").await["spec"]["parentRefs"][0]["sectionName"], "web");
-    scene.phase("OIDCPolicy shop/taken", Phase::Rejected, "AuthPolicy shop/taken is not this policy's").await;
-    assert_eq!(scene.get("AuthPolicy shop/taken").await["metadata"]["generation"], 1);
+    env.apply(&[
+        &shop("istio"),
+        &listeners,
+        &route("c"),
+        &mine,
+        &login("login", "HTTPRoute/a", ""),
+        &login("taken", "HTTPRoute/c", ""),
+    ])
+    .await;
+    env.active(LOGIN).await;
+    assert_eq!(env.get("HTTPRoute shop/login-callback").await["spec"]["parentRefs"][0]["sectionName"], "web");
+    env.phase("OIDCPolicy shop/taken", Phase::Rejected, "AuthPolicy shop/taken is not this policy's").await;
+    assert_eq!(env.get("AuthPolicy shop/taken").await["metadata"]["generation"], 1);
 
-    scene.apply(&[&login("second", "HTTPRoute/b", "")]).await;
-    scene
-        .phase(
-            "OIDCPolicy shop/second",
-            Phase::Rejected,
-            "shop/login came first and holds the callback web.test/auth/callback",
-        )
-        .await;
-    scene.active("AuthPolicy shop/second").await;
+    env.apply(&[&login("second", "HTTPRoute/b", "")]).await;
+    env.phase(
+        "OIDCPolicy shop/second",
+        Phase::Rejected,
+        "shop/login came first and holds the callback web.test/auth/callback",
+    )
+    .await;
+    env.active("AuthPolicy shop/second").await;
     assert_eq!(
-        scene.auth_config("/b").await["spec"]["authorization"]["oidc"]["patternMatching"],
+        env.auth_config("/b").await["spec"]["authorization"]["oidc"]["patternMatching"],
         yaml("patterns: [{predicate: 'false'}]")
     );
-    scene
-        .apply(&[&login(
-            "second",
-            "HTTPRoute/b",
-            "redirectURI: 'https://web.test/back', clientSecretRef: {name: client, key: basic},",
-        )])
-        .await;
+    env.apply(&[&login(
+        "second",
+        "HTTPRoute/b",
+        "redirectURI: 'https://web.test/back', clientSecretRef: {name: client, key: basic},",
+    )])
+    .await;
     assert_eq!(
-        missing(&scene.phase("OIDCPolicy shop/second", Phase::Scheduled, "").await),
+        missing(&env.phase("OIDCPolicy shop/second", Phase::Scheduled, "").await),
         ["Secret kuadrant-system/client"]
     );
 
-    let child = scene.get("AuthPolicy shop/login").await["spec"].take();
+    let child = env.get("AuthPolicy shop/login").await["spec"].take();
     for (provider, cause) in [
         ("redirectURI: 'https://other.test/back',", "no target of the policy is served at other.test"),
         ("tokenEndpoint: 'https://id.test/{x}',", "tokenEndpoint: must be an absolute"),
     ] {
-        scene.apply(&[&login("login", "HTTPRoute/a", provider)]).await;
-        scene.phase(LOGIN, Phase::Rejected, cause).await;
+        env.apply(&[&login("login", "HTTPRoute/a", provider)]).await;
+        env.phase(LOGIN, Phase::Rejected, cause).await;
     }
-    scene.patch(LOGIN, json!({"metadata": {"finalizers": ["kuadrant.io/extensions", "example.com/own"]}})).await;
-    scene.until(LOGIN, |found| found["metadata"]["finalizers"] == json!(["example.com/own"])).await;
-    assert_eq!(scene.get("AuthPolicy shop/login").await["spec"], child);
+    env.patch(LOGIN, json!({"metadata": {"finalizers": ["kuadrant.io/extensions", "example.com/own"]}})).await;
+    env.until(LOGIN, |found| found["metadata"]["finalizers"] == json!(["example.com/own"])).await;
+    assert_eq!(env.get("AuthPolicy shop/login").await["spec"], child);
 }

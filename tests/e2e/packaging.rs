@@ -12,7 +12,7 @@ use statute_devcluster::{Cluster, render, tool, workspace};
 
 use crate::{
     manifests::{BASE, limit},
-    scene::{AUTH, KINDS, RATE_LIMIT, Scene},
+    test_env::{AUTH, KINDS, RATE_LIMIT, TestEnv},
 };
 
 /// Runs a program in a folder, with the fetched tools on its path.
@@ -150,29 +150,28 @@ async fn a_chart_is_installed_upgraded_rolled_back_and_uninstalled_and_the_polic
 
 #[tokio::test]
 async fn every_pod_is_restricted_and_no_role_reaches_further_than_its_job() {
-    let scene = Scene::new().await;
-    scene
-        .patch(
-            "Namespace statute-system",
-            json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}),
-        )
-        .await;
+    let env = TestEnv::new().await;
+    env.patch(
+        "Namespace statute-system",
+        json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}),
+    )
+    .await;
     let objects = render("statute", &["global.installCRD=false", "global.networkPolicy.enabled=true"]).unwrap();
-    let pods = scene.cluster.api("Pod", "statute-system").unwrap();
+    let pods = env.cluster.api("Pod", "statute-system").unwrap();
     for object in &objects {
-        scene.cluster.apply(object).await.unwrap();
+        env.cluster.apply(object).await.unwrap();
         assert!(!object["rules"].to_string().contains('*'), "{object}");
         if object["kind"] == "Deployment" {
             let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": object["metadata"]["name"]}, "spec": object["spec"]["template"]["spec"]});
             pods.create(&PostParams::default(), &serde_json::from_value(pod).unwrap()).await.unwrap();
         }
     }
-    let _controller = scene.start(AUTH, &[]).await;
+    let _controller = env.start(AUTH, &[]).await;
     for kind in KINDS {
         let allows = async |attributes| {
-            scene.cluster.allows(&format!("{}-controller", kind.to_lowercase()), &attributes).await.unwrap()
+            env.cluster.allows(&format!("{}-controller", kind.to_lowercase()), &attributes).await.unwrap()
         };
-        for other in statute::POLICIES {
+        for other in statute::KINDS.iter().map(|kind| kind.resource) {
             let status = json!({"group": other.group, "resource": other.plural, "subresource": "status", "verb": "patch", "namespace": "shop"});
             assert_eq!(allows(status).await, other.kind == kind, "{kind} on {}", other.kind);
         }

@@ -12,19 +12,17 @@ use proptest::{
 };
 use serde_json::{Value, json};
 use statute_auth::AuthController;
-use statute_dataplane::{
-    filter::{Config, Fragment, Record, Settings, Source},
-    limits::LimitController,
-};
+use statute_gateway::{Config, Fragment, Record, Settings, Source};
+use statute_limits::LimitController;
 use statute_object::{Key, Pass, Refusals, Store, Write};
+use statute_policy::{Controller, Flags, PolicyKind, Watches, read_policy};
 use statute_ratelimit::RateLimitPolicy;
-use statute_runtime::{Controller, Flags, PolicyKind, Watches, read_policy};
 use statute_tokenratelimit::TokenRateLimitPolicy;
 
 use crate::{
     manifests::{BASE, entries, gateway, policy, route},
-    scene::{AUTH, RATE_LIMIT, TOKENS, yaml},
     shim::{Loaded, Request, load},
+    test_env::{AUTH, RATE_LIMIT, TOKENS, yaml},
 };
 
 const WATCHED: [&str; 17] = [
@@ -90,7 +88,7 @@ fn start(controller: usize) -> Process {
     }
 }
 
-struct World {
+struct Simulation {
     store: Store,
     now: Timestamp,
     /// What users have applied.
@@ -100,10 +98,10 @@ struct World {
     sequences: BTreeMap<Source, u64>,
 }
 
-impl World {
+impl Simulation {
     fn new() -> Self {
         let now = "2026-01-01T00:00:00Z".parse().unwrap();
-        let mut world =
+        let mut simulation =
             Self { store: Store::default(), now, given: [].into(), fragments: [].into(), sequences: [].into() };
         let backend = |kind: &str| {
             format!("{{kind: {kind}, metadata: {{namespace: kuadrant-system, name: {}}}}}", kind.to_lowercase())
@@ -113,9 +111,9 @@ impl World {
             backend("Limitador"),
             backend("Authorino"),
         ]) {
-            world.apply(yaml(&manifest));
+            simulation.apply(yaml(&manifest));
         }
-        world
+        simulation
     }
 
     fn apply(&mut self, object: Value) {
@@ -258,53 +256,53 @@ fn vault(kind: &str, number: &str, predicate: &str) -> Value {
 
 fn run(seed: u8) {
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]);
-    let (mut world, mut processes) = (World::new(), [0, 1, 2].map(start));
+    let (mut simulation, mut processes) = (Simulation::new(), [0, 1, 2].map(start));
     for object in [route_at("vault"), route_at("a")]
         .into_iter()
         .chain([AUTH, RATE_LIMIT, TOKENS].map(|kind| vault(kind, "1", "true")))
     {
-        world.apply(object);
+        simulation.apply(object);
     }
-    world.settle(&mut processes);
-    world.check();
+    simulation.settle(&mut processes);
+    simulation.check();
 
-    let (mut history, mut positions, mut down) = (vec![world.store.clone()], [[0; WATCHED.len()]; 3], None);
+    let (mut history, mut positions, mut down) = (vec![simulation.store.clone()], [[0; WATCHED.len()]; 3], None);
     for step in 0..250_usize {
         let chosen = random.random_range(0..3);
         match random.random_range(0..100) {
-            0..25 => world.edit(&mut random),
-            25..40 => world.authorino_confirms(),
+            0..25 => simulation.edit(&mut random),
+            25..40 => simulation.authorino_confirms(),
             40..43 => down = down.xor(Some(chosen)),
-            43..45 if down == Some(0) => world.upgrade(),
+            43..45 if down == Some(0) => simulation.upgrade(),
             43..48 => (processes[chosen], positions[chosen]) = (start(chosen), [step; WATCHED.len()]),
             _ if down == Some(chosen) => {}
             _ => {
                 for position in &mut positions[chosen] {
                     *position = step.saturating_sub(random.random_range(0..8)).max(*position);
                 }
-                for write in processes[chosen](&positions[chosen].map(|position| &history[position]), world.now) {
-                    if random.random_ratio(4, 5) && world.store.apply(&write) {
-                        world.check();
+                for write in processes[chosen](&positions[chosen].map(|position| &history[position]), simulation.now) {
+                    if random.random_ratio(4, 5) && simulation.store.apply(&write) {
+                        simulation.check();
                     }
                 }
             }
         }
-        world.now += SignedDuration::from_millis(500);
-        history.push(world.store.clone());
+        simulation.now += SignedDuration::from_millis(500);
+        history.push(simulation.store.clone());
     }
 
-    let mut clean = World::new();
-    for object in world.given.clone().into_values() {
+    let mut clean = Simulation::new();
+    for object in simulation.given.clone().into_values() {
         let mended = yaml(&object.to_string().replace("typo", "true"));
         if mended != object {
-            world.apply(mended.clone());
+            simulation.apply(mended.clone());
         }
         clean.apply(mended);
     }
-    world.settle(&mut processes);
-    world.check();
+    simulation.settle(&mut processes);
+    simulation.check();
     clean.settle(&mut [0, 1, 2].map(start));
-    assert_eq!(world.programmed(), clean.programmed());
+    assert_eq!(simulation.programmed(), clean.programmed());
 }
 
 #[tokio::test]

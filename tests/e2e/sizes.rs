@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     manifests::{object, policy, shop},
-    scene::{AUTH, DNS, OIDC, PLAN, RATE_LIMIT, TOKENS, statute},
+    test_env::{AUTH, DNS, OIDC, PLAN, RATE_LIMIT, TOKENS, statute},
 };
 
 const RATE: &str = "{limit: 1, window: 1s}";

@@ -8,19 +8,19 @@ use kube::{
     runtime::{WatchStreamExt, watcher},
 };
 use serde_json::json;
-use statute_devcluster::{Mood, Process};
+use statute_devcluster::{Process, StandInMode};
 
 use crate::{
-    scene::Scene,
     stack::{program, run},
+    test_env::TestEnv,
 };
 
 /// Where the gateways' clusters look for them.
 pub(crate) const HOSTS: &str = "authorino-authorino-authorization.kuadrant-system.svc.cluster.local \
                                 limitador-limitador.kuadrant-system.svc.cluster.local";
 
-pub(crate) fn authorino(scene: &Scene) -> Process {
-    scene.stand_ins.authorino.set(Mood::Paused);
+pub(crate) fn authorino(env: &TestEnv) -> Process {
+    env.stand_ins.authorino.set(StandInMode::Paused);
     let mut command = Command::new(program("authorino"));
     command.args([
         "server",
@@ -28,13 +28,13 @@ pub(crate) fn authorino(scene: &Scene) -> Process {
         "--metrics-addr=127.0.0.1:9180",
         "--health-probe-addr=127.0.0.1:9181",
     ]);
-    command.env("KUBECONFIG", scene.cluster.kubeconfig()).env("SSL_CERT_FILE", "/certs/ca.crt");
-    run(scene, command)
+    command.env("KUBECONFIG", env.cluster.kubeconfig()).env("SSL_CERT_FILE", "/certs/ca.crt");
+    run(env, command)
 }
 
-pub(crate) fn limitador(scene: &Scene) -> Process {
-    scene.stand_ins.limitador_operator.set(Mood::Paused);
-    let folder = scene.cluster.folder().join("limitador");
+pub(crate) fn limitador(env: &TestEnv) -> Process {
+    env.stand_ins.limitador_operator.set(StandInMode::Paused);
+    let folder = env.cluster.folder().join("limitador");
     fs::create_dir(&folder).unwrap();
     let (file, next) = (folder.join("limits.yaml"), folder.join("next"));
     fs::write(&file, "[]").unwrap();
@@ -44,7 +44,7 @@ pub(crate) fn limitador(scene: &Scene) -> Process {
         .arg(&file)
         .arg("memory");
 
-    let api = scene.cluster.api("Limitador", "kuadrant-system").unwrap();
+    let api = env.cluster.api("Limitador", "kuadrant-system").unwrap();
     let mut versions = watcher(api.clone(), watcher::Config::default()).default_backoff().applied_objects().boxed();
     tokio::spawn(async move {
         while let Some(Ok(limitador)) = versions.next().await {
@@ -61,5 +61,5 @@ pub(crate) fn limitador(scene: &Scene) -> Process {
         }
         anyhow::Ok(())
     });
-    run(scene, command)
+    run(env, command)
 }

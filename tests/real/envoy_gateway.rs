@@ -7,9 +7,9 @@ use statute_devcluster::Process;
 use statute_object::Resource;
 
 use crate::{
-    scene::Scene,
     servers::CERTIFICATE,
     stack::{Provider, cluster, program, run},
+    test_env::TestEnv,
 };
 
 crate::cases::tests!(Provider::EnvoyGateway; another_extension_policy_shows_in_the_status, a_cookie_filter_opens_no_wider_rule);
@@ -24,25 +24,24 @@ provider:
   kubernetes: {leaderElection: {disable: true}, proxyTopologyInjector: {disabled: true}}
 ";
 
-pub(crate) async fn start(scene: &Scene) -> Process {
+pub(crate) async fn start(env: &TestEnv) -> Process {
     let filters = Resource::new("gateway.envoyproxy.io", "v1alpha1", "HTTPRouteFilter", "httproutefilters");
-    scene.cluster.install_permissive(filters).await.unwrap();
+    env.cluster.install_permissive(filters).await.unwrap();
     let (certificate, key) = (CERTIFICATE.cert.pem(), CERTIFICATE.signing_key.serialize_pem());
-    scene.apply(&["{apiVersion: v1, kind: Namespace, metadata: {name: envoy-gateway-system}}"]).await;
+    env.apply(&["{apiVersion: v1, kind: Namespace, metadata: {name: envoy-gateway-system}}"]).await;
     for name in ["envoy", "envoy-gateway", "envoy-oidc-hmac"] {
         let data = json!({"tls.crt": certificate, "tls.key": key, "ca.crt": certificate, "hmac-secret": "secret"});
         let metadata = json!({"name": name, "namespace": "envoy-gateway-system"});
-        scene
-            .cluster
+        env.cluster
             .apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data}))
             .await
             .unwrap();
     }
-    let config = scene.cluster.folder().join("envoy-gateway.yaml");
+    let config = env.cluster.folder().join("envoy-gateway.yaml");
     fs::write(&config, CONFIG).unwrap();
     let mut command = Command::new(program("envoy-gateway"));
-    command.args(["server", "--config-path"]).arg(config).env("KUBECONFIG", scene.cluster.kubeconfig());
-    run(scene, command)
+    command.args(["server", "--config-path"]).arg(config).env("KUBECONFIG", env.cluster.kubeconfig());
+    run(env, command)
 }
 
 pub(crate) fn bootstrap(gateway: &str) -> Value {

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use statute_devcluster::{Process, Proxy};
 
 use crate::{
-    scene::Scene,
     servers::IMAGE,
     stack::{Provider, cluster, program, run},
+    test_env::TestEnv,
 };
 
 crate::cases::tests!(Provider::Istio; a_pod_without_the_label_shows_in_the_status, a_preflight_passes_by_the_recipe, a_crashed_module_is_reloaded);
@@ -31,28 +31,28 @@ const SETTINGS: [(&str, &str); 11] = [
     ("PILOT_ENABLE_TELEMETRY_LABEL", "false"),
 ];
 
-pub(crate) async fn start(scene: &Scene, proxy: &Proxy) -> Process {
-    scene.apply(&["{apiVersion: v1, kind: Namespace, metadata: {name: istio-system}}"]).await;
+pub(crate) async fn start(env: &TestEnv, proxy: &Proxy) -> Process {
+    env.apply(&["{apiVersion: v1, kind: Namespace, metadata: {name: istio-system}}"]).await;
     // Istio's agent would pull the image, and hand Envoy a file.
     proxy.substitute(
         "wasmplugins",
         format!("oci://{IMAGE}"),
         format!("file://{}", program("wasm_shim.wasm").display()),
     );
-    let mesh = scene.cluster.folder().join("mesh.yaml");
+    let mesh = env.cluster.folder().join("mesh.yaml");
     fs::write(&mesh, "{enablePrometheusMerge: false, enableAutoMtls: false, defaultProviders: {metrics: []}}").unwrap();
     // A client sends a kubeconfig's token only over TLS.
-    proxy.act_as(scene.cluster.admin_token());
+    proxy.act_as(env.cluster.admin_token());
     let mut command = Command::new(program("pilot-discovery"));
-    command.current_dir(scene.cluster.folder()).envs(SETTINGS);
+    command.current_dir(env.cluster.folder()).envs(SETTINGS);
     command.args(["discovery", "--grpcAddr=127.0.0.1:15010", "--httpAddr=127.0.0.1:15080", "--ctrlz_port=0"]);
     command.args(["--secureGRPCAddr=", "--httpsAddr=", "--monitoringAddr=", "--meshConfig"]).arg(mesh);
     command.arg("--kubeconfig").arg(proxy.kubeconfig("").unwrap());
-    run(scene, command)
+    run(env, command)
 }
 
 /// Makes the objects that Istio would make for a Gateway, with the pod at `address`.
-pub(crate) async fn bootstrap(scene: &Scene, gateway: &str, address: &str, labels: &Value) -> Value {
+pub(crate) async fn bootstrap(env: &TestEnv, gateway: &str, address: &str, labels: &Value) -> Value {
     let (namespace, gateway) = gateway.split_once('/').unwrap();
     let name = format!("{gateway}-istio");
     let ports = [80, 443, 8999].map(|port| json!({"name": format!("http-{port}"), "port": port}));
@@ -80,10 +80,10 @@ pub(crate) async fn bootstrap(scene: &Scene, gateway: &str, address: &str, label
     for (api_version, kind, mut object) in objects {
         (object["apiVersion"], object["kind"]) = (api_version.into(), kind.into());
         object["metadata"] = json!({"name": name, "namespace": namespace, "labels": labels});
-        scene.cluster.apply(&object).await.unwrap();
+        env.cluster.apply(&object).await.unwrap();
     }
     let ready = json!({"phase": "Running", "podIP": address, "conditions": [{"type": "Ready", "status": "True"}]});
-    scene.patch(&format!("Pod {namespace}/{name}"), json!({"status": ready})).await;
+    env.patch(&format!("Pod {namespace}/{name}"), json!({"status": ready})).await;
 
     let spec = json!({"audiences": ["istio-ca"], "boundObjectRef": {"apiVersion": "v1", "kind": "Pod", "name": name}});
     let request = http::Request::post(format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"))
@@ -91,7 +91,7 @@ pub(crate) async fn bootstrap(scene: &Scene, gateway: &str, address: &str, label
         .body(
             json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": spec}).to_string().into(),
         );
-    let answer: DynamicObject = scene.cluster.client().request(request.unwrap()).await.unwrap();
+    let answer: DynamicObject = env.cluster.client().request(request.unwrap()).await.unwrap();
     let credentials = json!({"key": "authorization", "value": format!("Bearer {}", answer.data["status"]["token"].as_str().unwrap())});
     let metadata = json!({
         "NAMESPACE": namespace,

@@ -11,13 +11,13 @@ mod istio;
 #[path = "../e2e/manifests.rs"]
 #[expect(dead_code, reason = "shared with the end-to-end tests")]
 mod manifests;
-#[path = "../e2e/scene.rs"]
-#[expect(dead_code, reason = "shared with the end-to-end tests")]
-mod scene;
 mod servers;
-#[path = "../../crates/dataplane/tests/dataplane/shim.rs"]
+#[path = "../filter/shim.rs"]
 mod shim;
 mod stack;
+#[path = "../e2e/test_env.rs"]
+#[expect(dead_code, reason = "shared with the end-to-end tests")]
+mod test_env;
 
 #[test]
 #[ignore = "needs STATUTE_REAL_PROGRAMS"]
@@ -27,5 +27,5 @@ fn the_programs_are_there() {
     assert!(std::env::var_os("UPSTREAM_CRDS").is_some(), "the gateways need the real CRDs; set UPSTREAM_CRDS");
     // The other tests have no network to fetch with.
     statute_devcluster::tool("etcd").unwrap();
-    drop(scene::binary("statute"));
+    drop(test_env::binary("statute"));
 }

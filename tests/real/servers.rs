@@ -91,7 +91,7 @@ fn serve(address: &str, protocol: Protocol, answer: impl Fn(&Request<()>) -> Res
                 match protocol {
                     Protocol::Http => http1.serve_connection(TokioIo::new(stream), service).await?,
                     Protocol::Https => {
-                        http1.serve_connection(TokioIo::new(acceptor.accept(stream).await?), service).await?
+                        http1.serve_connection(TokioIo::new(acceptor.accept(stream).await?), service).await?;
                     }
                     Protocol::Http2 => {
                         let http2 = hyper::server::conn::http2::Builder::new(TokioExecutor::new());

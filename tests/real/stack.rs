@@ -16,7 +16,7 @@ use anyhow::{Context, ensure};
 use futures::future::join_all;
 use kube::api::{DeleteParams, ListParams};
 use serde_json::{Value, json};
-use statute_devcluster::{Controller, Mood, Port, Process, Proxy, eventually, http_get};
+use statute_devcluster::{Controller, Port, Process, Proxy, StandInMode, eventually, http_get};
 use tokio::runtime::Runtime;
 
 use crate::{
@@ -24,8 +24,8 @@ use crate::{
     client::{Call, Reply, get},
     envoy_gateway, istio,
     manifests::{BASE, object, policy},
-    scene::{AUTH, KINDS, Scene},
     servers::{self, BACKEND, CERTIFICATE, IMAGE, ISSUER},
+    test_env::{AUTH, KINDS, TestEnv},
 };
 
 const GATEWAY_API: &str = "gateway.networking.k8s.io/v1";
@@ -43,7 +43,7 @@ pub(crate) struct Stack {
     _controllers: Vec<Controller>,
     _istios_proxy: Proxy,
     probes: Cell<u32>,
-    pub(crate) scene: Scene,
+    pub(crate) env: TestEnv,
 }
 
 pub(crate) struct Envoy {
@@ -59,9 +59,9 @@ pub(crate) fn program(name: &str) -> PathBuf {
 }
 
 /// Starts a program. `STATUTE_REAL_LOGS` names a folder in which its log outlasts the test.
-pub(crate) fn run(scene: &Scene, command: Command) -> Process {
+pub(crate) fn run(env: &TestEnv, command: Command) -> Process {
     static STARTED: AtomicUsize = AtomicUsize::new(0);
-    let folder = std::env::var_os("STATUTE_REAL_LOGS").map_or_else(|| scene.cluster.folder().into(), PathBuf::from);
+    let folder = std::env::var_os("STATUTE_REAL_LOGS").map_or_else(|| env.cluster.folder().into(), PathBuf::from);
     let name = PathBuf::from(command.get_program());
     let log = format!("{}-{}.log", name.file_name().unwrap().display(), STARTED.fetch_add(1, Ordering::Relaxed));
     Process::start(command, folder.join(log)).unwrap()
@@ -103,26 +103,25 @@ impl Stack {
         }
         servers::start();
 
-        let scene = Scene::new().await;
+        let env = TestEnv::new().await;
         let upstream =
             statute::read(&[statute_devcluster::workspace().join(std::env::var_os("UPSTREAM_CRDS").unwrap())]).unwrap();
         let grants = upstream.into_iter().find(|crd| crd.object["spec"]["names"]["kind"] == "ReferenceGrant").unwrap();
-        scene.cluster.define(grants.object).await.unwrap();
-        scene.stand_ins.gateway.set(Mood::Paused);
-        scene.stand_ins.envoy_gateway.set(Mood::Paused);
+        env.cluster.define(grants.object).await.unwrap();
+        env.stand_ins.gateway.set(StandInMode::Paused);
+        env.stand_ins.envoy_gateway.set(StandInMode::Paused);
         // A backend that is slow on a busy machine must not pass for one that denies, or allows.
         let settings = format!("{{image: '{IMAGE}', authTimeout: 10s, limitTimeout: 10s}}");
         let metadata = "{name: filter-settings, namespace: statute-system}";
-        scene
-            .apply(&[BASE, &format!("{{apiVersion: v1, kind: ConfigMap, metadata: {metadata}, data: {settings}}}")])
+        env.apply(&[BASE, &format!("{{apiVersion: v1, kind: ConfigMap, metadata: {metadata}, data: {settings}}}")])
             .await;
-        let proxy = Proxy::start(&scene.cluster).await.unwrap();
+        let proxy = Proxy::start(&env.cluster).await.unwrap();
         let gateway = match provider {
-            Provider::Istio => istio::start(&scene, &proxy).await,
-            Provider::EnvoyGateway => envoy_gateway::start(&scene).await,
+            Provider::Istio => istio::start(&env, &proxy).await,
+            Provider::EnvoyGateway => envoy_gateway::start(&env).await,
         };
-        let programs = vec![gateway, backends::authorino(&scene), backends::limitador(&scene)];
-        let controllers = join_all(KINDS.map(|kind| scene.start(kind, &["--grace-period=5s"]))).await;
+        let programs = vec![gateway, backends::authorino(&env), backends::limitador(&env)];
+        let controllers = join_all(KINDS.map(|kind| env.start(kind, &["--grace-period=5s"]))).await;
         let mut stack = Self {
             provider,
             envoy: None,
@@ -130,7 +129,7 @@ impl Stack {
             _controllers: controllers,
             _istios_proxy: proxy,
             probes: Cell::new(0),
-            scene,
+            env,
         };
         stack.api_key("key", "secret", "all").await;
         stack.backend("shop").await;
@@ -150,7 +149,7 @@ impl Stack {
         let mut bootstrap = match self.provider {
             Provider::Istio => {
                 let address = format!("192.0.2.{}", 2 + admin.address().port() % 200);
-                istio::bootstrap(&self.scene, gateway, &address, labels).await
+                istio::bootstrap(&self.env, gateway, &address, labels).await
             }
             Provider::EnvoyGateway => envoy_gateway::bootstrap(gateway),
         };
@@ -171,7 +170,7 @@ impl Stack {
             "--config-yaml",
             &bootstrap.to_string(),
         ]);
-        Envoy { process: run(&self.scene, command), admin }
+        Envoy { process: run(&self.env, command), admin }
     }
 
     pub(crate) async fn api_key(&self, name: &str, key: &str, audience: &str) {
@@ -179,14 +178,14 @@ impl Stack {
         let metadata = json!({"name": name, "namespace": "kuadrant-system", "labels": labels});
         let secret =
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"api_key": key}});
-        self.scene.cluster.apply(&secret).await.unwrap();
+        self.env.cluster.apply(&secret).await.unwrap();
     }
 
     pub(crate) async fn certificate(&self, namespace: &str, name: &str) {
         let data = json!({"tls.crt": CERTIFICATE.cert.pem(), "tls.key": CERTIFICATE.signing_key.serialize_pem()});
         let metadata = json!({"name": name, "namespace": namespace});
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/tls", "metadata": metadata, "stringData": data});
-        self.scene.cluster.apply(&secret).await.unwrap();
+        self.env.cluster.apply(&secret).await.unwrap();
     }
 
     /// The Service `shop` in a namespace, which echoes: on port 80, and for gRPC on port 81.
@@ -197,7 +196,7 @@ impl Stack {
         };
         let endpoints =
             format!("addressType: IPv4, endpoints: [{{addresses: [{BACKEND}], conditions: {{ready: true}}}}]");
-        self.scene
+        self.env
             .apply(&[
                 &format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {namespace}}}}}"),
                 &format!("{{apiVersion: v1, kind: Service, metadata: {metadata}, spec: {{ports: {}}}}}", ports(80, 81)),
@@ -211,7 +210,7 @@ impl Stack {
         let all: Vec<_> = listeners.iter().chain(&["probe probe.test 8999"]).map(|one| listener(one)).collect();
         let sets = "allowedListeners: {namespaces: {from: All}}";
         let spec = format!("gatewayClassName: {}, {sets}, listeners: [{}]", self.class(), all.join(", "));
-        self.scene.apply(&[&object(GATEWAY_API, "Gateway", "gw", &spec)]).await;
+        self.env.apply(&[&object(GATEWAY_API, "Gateway", "gw", &spec)]).await;
     }
 
     /// Removes what a test has made. The probe stays, and keeps the module loaded.
@@ -220,7 +219,7 @@ impl Stack {
         let theirs = ListParams::default().fields("metadata.name!=probe,metadata.name!=gw,metadata.name!=kuadrant-gw");
         for kind in KINDS.into_iter().rev().chain(others) {
             for namespace in ["shop", "shop-admin", "edge"] {
-                let api = self.scene.cluster.api(kind, namespace).unwrap();
+                let api = self.env.cluster.api(kind, namespace).unwrap();
                 api.delete_collection(&DeleteParams::default(), &theirs).await.unwrap();
             }
         }
@@ -232,14 +231,14 @@ impl Stack {
     /// No status says that. So a probe's route and policy are changed last, and a request shows when both have arrived.
     pub(crate) async fn serve(&self, manifests: &[&str]) {
         if !manifests.is_empty() {
-            self.scene.apply(manifests).await;
+            self.env.apply(manifests).await;
         }
         for kind in KINDS {
             let is_settled = async || {
                 for program in self.programs.borrow_mut().iter_mut() {
                     assert!(program.exit().is_none(), "a program has ended: {}", last_words(program));
                 }
-                let policies = self.scene.cluster.list(kind).await?;
+                let policies = self.env.cluster.list(kind).await?;
                 let waiting = policies.iter().find(|policy| {
                     policy["status"]["observedGeneration"] != policy["metadata"]["generation"]
                         || policy["status"]["phase"] == "Pending"
@@ -260,7 +259,7 @@ impl Stack {
         let guard = format!(
             "overrides: {{when: [{{predicate: \"request.path == '/{number}'\"}}], rules: {{authorization: {{never: {{opa: {{rego: 'allow = false'}}}}}}}}}}"
         );
-        self.scene
+        self.env
             .apply(&[
                 &object(GATEWAY_API, "HTTPRoute", "probe", &spec),
                 &policy(AUTH, "probe", "Gateway/gw#probe", &guard),

@@ -53,6 +53,7 @@ global:
 
   # The rest are flags: leaseDuration is --lease-duration.
   leaseDuration: 15s
+  passDeadline: 2m
   gracePeriod: 60s
   logFormat: text
   markAffected: targets

@@ -2,7 +2,7 @@
 {{- define "statute.parts" -}}
 {{- $marks := ne .values.markAffected "none" -}}
 common:
-  flags: [leaseDuration, gracePeriod, logFormat, markAffected, legacyEnforced, readOnly]
+  flags: [leaseDuration, passDeadline, gracePeriod, logFormat, markAffected, legacyEnforced, readOnly]
   rules:
     cluster:
       - {group: {{ .group }}, resources: [{{ .plural }}], verbs: [list, watch]}

@@ -3,10 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use statute_dataplane::filter::{Backend, Exported};
+use statute_gateway::{Backend, Exported};
 use statute_object::{Body, Canonical, Digest, Key, Meta, Object, Reported, Reports, Resource};
 
-use crate::{config, tiers};
+use crate::tiers;
+
+/// The annotation with the digest of an AuthConfig's spec, by which a hand edit shows even when no policy could mend it.
+pub(crate) const DIGEST: &str = "statute.kuadrant.io/digest";
 
 /// A Secret. Only its name is ever fetched.
 #[derive(Debug, PartialEq, Eq, Deserialize)]
@@ -99,7 +102,7 @@ pub(crate) fn is_intact(stored: &Object<AuthConfig>) -> bool {
 
 /// The digest of the spec that we wrote, unless the AuthConfig has been edited since.
 pub(crate) fn written(stored: &Object<AuthConfig>) -> Option<Digest> {
-    let written = stored.meta.annotations.get(config::DIGEST)?.parse().ok()?;
+    let written = stored.meta.annotations.get(DIGEST)?.parse().ok()?;
     stored.meta.stores(written, stored.readable()?.digest).then_some(written)
 }
 
@@ -130,7 +133,7 @@ impl From<Manifest> for AuthConfig {
         let listed = status.summary.hosts_ready.unwrap_or_default();
         let loaded = outline.hosts.as_ref().is_some_and(|hosts| hosts.iter().all(|host| listed.contains(host)));
         let digest = spec.digest();
-        let is_altered = metadata.annotations.get(config::DIGEST).is_some_and(|written| *written != digest.to_string());
+        let is_altered = metadata.annotations.get(DIGEST).is_some_and(|written| *written != digest.to_string());
         Self {
             digest,
             altered: is_altered.then_some(spec),

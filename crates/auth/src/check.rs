@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-pub(crate) use statute_dataplane::api::Field;
-use statute_dataplane::cel::{Budget, Yields, check_for_authorino, unknown_to_authorino};
+use statute_expr::{Budget, Yields, check_for_authorino, unknown_to_authorino};
 use statute_status::Invalid;
 
 use crate::{
@@ -12,6 +11,8 @@ use crate::{
     },
     rule::{Reference, Unit},
 };
+
+pub(crate) use statute_policy::api::Field;
 
 type Checked = Result<(), Invalid>;
 

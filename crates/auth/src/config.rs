@@ -8,14 +8,14 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 use serde_with::skip_serializing_none;
-use statute_dataplane::{filter::Exported, tiers::Tiers};
+use statute_gateway::{Exported, tiers::Tiers};
 use statute_object::{Canonical, Digest, Key, Labels, Meta};
 use statute_status::Outcome;
 
 use crate::{
     AuthRule,
     api::{Authentication, Authorization, Callback, Comparison, Denial, Metadata, Named, Output},
-    authorino::Outline,
+    authorino::{DIGEST, Outline},
     denial, headers,
     rule::Unit,
     tiers,
@@ -23,9 +23,6 @@ use crate::{
 
 /// The annotation with an AuthConfig's [`Chain`].
 const POLICIES: &str = "statute.kuadrant.io/policies";
-
-/// The annotation with the digest of its spec, by which a hand edit shows even when no policy could mend it.
-pub(crate) const DIGEST: &str = "statute.kuadrant.io/digest";
 
 /// The annotation that names the monitor policy that an AuthConfig tries out.
 const MONITORS: &str = "statute.kuadrant.io/monitors";

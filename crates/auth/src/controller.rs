@@ -8,23 +8,21 @@ use std::{
 };
 
 use clap::{ArgAction, Args};
-use statute_dataplane::{
-    Deployment,
-    filter::{Backend, Contribution, FilterCaches, Filters, ProviderFlags, Source},
-    tiers::SharedMap,
-};
+use statute_gateway::{Backend, Contribution, FilterCaches, Filters, ProviderFlags, Source, tiers::SharedMap};
 use statute_object::{Body, Grace, Key, Memo, Meta, Object, Objects, Pass, Write};
-use statute_runtime::{Cache, Controller, Coverage, Flags, Policies, Report, Selection, TopologyCache, Watches};
+use statute_policy::{
+    Cache, Controller, Coverage, Deployment, Flags, Policies, Report, Selection, TopologyCache, Watches,
+};
 use statute_status::{Evidence, Gap, MissingRef, Obstacle, Part, Replicas};
-use statute_topology::{Site, Topology};
+use statute_topology::{GatewayNode, Topology};
 
 use crate::{
     AuthPolicy, AuthRule,
     authorino::{AuthConfig, Authorino, Secret, written},
     config::{Config, KUADRANT},
-    decide::{Decisions, Situation},
-    demand::{Circumstances, Demands, Rosters},
-    evidence::{Progress, Witness},
+    decide::{DecisionInputs, Decisions},
+    demand::{DemandInputs, Demands, PolicyIndexes},
+    evidence::{Progress, ServedConfigs},
 };
 
 /// The flags of this controller alone.
@@ -61,19 +59,19 @@ pub struct AuthCaches {
 
 /// Programs Authorino and the gateways' filters.
 pub struct AuthController {
-    demands: Memo<Key, Circumstances, Demands>,
-    decisions: Memo<Key, Situation, Decisions>,
+    demands: Memo<Key, DemandInputs, Demands>,
+    decisions: Memo<Key, DecisionInputs, Decisions>,
     unused: Grace<Key>,
     /// By Gateway, the AuthConfigs that must not change before its filter has caught up.
     frozen: BTreeMap<Key, BTreeSet<Arc<str>>>,
-    witness: Witness,
+    served: ServedConfigs,
 }
 
 /// What one pass reads.
 struct View<'a> {
     caches: &'a AuthCaches,
     topology: Arc<Topology>,
-    rosters: Rosters,
+    indexes: PolicyIndexes,
     filters: Filters<'a>,
     configs: Arc<Objects<AuthConfig>>,
 }
@@ -104,7 +102,7 @@ impl Controller for AuthController {
             decisions: Memo::default(),
             unused: Grace::new(caches.grace_period),
             frozen: BTreeMap::new(),
-            witness: Witness::default(),
+            served: ServedConfigs::default(),
         }
     }
 
@@ -121,25 +119,25 @@ impl Controller for AuthController {
         let topology = caches.topology.current();
         let view = View {
             caches,
-            rosters: Rosters::new(policies, &caches.tiers.all(), &topology),
+            indexes: PolicyIndexes::new(policies, &caches.tiers.all(), &topology),
             topology,
             filters: caches.filters.as_seen_by(Source::Auth),
             configs: caches.configs.all(),
         };
         // An unreadable Gateway is still being served, so its filter stays as it is.
-        let sites = view.topology.sites().filter(|site| site.gateway.body.is_ok());
-        let demanded: Vec<_> = sites.map(|site| (site, self.demand(site, &view))).collect();
+        let nodes = view.topology.gateways().filter(|node| node.gateway.body.is_ok());
+        let demanded: Vec<_> = nodes.map(|node| (node, self.demand(node, &view))).collect();
         let configs = demanded.iter().flat_map(|(_, demands)| demands.configs.values());
         let rewritten = configs
             .filter(|config| view.stored(&config.name).is_some_and(|stored| written(stored) != Some(config.digest)))
             .map(|config| &config.name)
             .collect();
         let decided: Vec<_> =
-            demanded.iter().map(|(site, demands)| (*site, self.decide(site, demands, &rewritten, &view))).collect();
+            demanded.iter().map(|(node, demands)| (*node, self.decide(node, demands, &rewritten, &view))).collect();
 
-        self.frozen.retain(|gateway, _| view.topology.site(gateway).is_some_and(|site| view.filters.lags(site)));
-        for (site, decisions) in decided.iter().filter(|(_, decisions)| !decisions.frozen.is_empty()) {
-            self.frozen.entry(site.key().clone()).or_default().extend(decisions.frozen.iter().cloned());
+        self.frozen.retain(|gateway, _| view.topology.gateway(gateway).is_some_and(|node| view.filters.lags(node)));
+        for (node, decisions) in decided.iter().filter(|(_, decisions)| !decisions.frozen.is_empty()) {
+            self.frozen.entry(node.key().clone()).or_default().extend(decisions.frozen.iter().cloned());
         }
         let wanted: BTreeMap<_, _> = decided.iter().flat_map(|(_, decisions)| &decisions.wanted).collect();
         let is_frozen = |name| self.frozen.values().any(|frozen| frozen.contains(name));
@@ -147,16 +145,16 @@ impl Controller for AuthController {
         pass.writes.extend(writable.filter_map(|(_, config)| view.write(config)));
         let progress: Vec<_> = decided
             .iter()
-            .map(|(site, decisions)| Progress {
+            .map(|(node, decisions)| Progress {
                 decisions,
-                filter: view.filters.program(site, view.contribution(site, decisions), pass),
-                monitors: view.filters.monitors_shed(site),
+                filter: view.filters.program(node, view.contribution(node, decisions), pass),
+                monitors: view.filters.monitors_shed(node),
             })
             .collect();
         view.filters.sweep(&view.topology, pass);
         self.collect(&view, |name| wanted.contains_key(name), pass);
 
-        self.witness.observe(&view.configs);
+        self.served.observe(&view.configs);
         let deployment = caches.deployment.get(&caches.flags.authorino);
         let rollout = Deployment::awaited(&caches.flags.authorino, deployment.as_deref());
         let scopes = || {
@@ -173,7 +171,7 @@ impl Controller for AuthController {
                 };
             };
             let address = AuthConfig::RESOURCE.at(view.key(name));
-            let own = self.witness.awaited(
+            let own = self.served.awaited(
                 &address,
                 view.stored(name).map(AsRef::as_ref),
                 wanted.get(name).map(|config| config.digest),
@@ -186,33 +184,33 @@ impl Controller for AuthController {
         let outcomes = || scopes().map(|(scope, _)| &scope.outcome);
         self.demands.sweep();
         self.decisions.sweep();
-        Report::new(view.rosters.valid.verdicts(outcomes(), evidence), Coverage::of(outcomes()))
+        Report::new(view.indexes.valid.verdicts(outcomes(), evidence), Coverage::of(outcomes()))
     }
 }
 
 impl AuthController {
-    fn demand(&mut self, site: &Arc<Site>, view: &View<'_>) -> Arc<Demands> {
-        let mut circumstances = Circumstances::new(site, &view.rosters);
-        circumstances.secrets = Some((view.caches.flags.authorino.namespace.clone(), view.caches.secrets.all()));
-        self.demands.get(site.key(), circumstances, |circumstances| Demands::new(circumstances, &view.rosters))
+    fn demand(&mut self, node: &Arc<GatewayNode>, view: &View<'_>) -> Arc<Demands> {
+        let mut inputs = DemandInputs::new(node, &view.indexes);
+        inputs.secrets = Some((view.caches.flags.authorino.namespace.clone(), view.caches.secrets.all()));
+        self.demands.get(node.key(), inputs, |inputs| Demands::new(inputs, &view.indexes))
     }
 
     fn decide(
         &mut self,
-        site: &Arc<Site>,
+        node: &Arc<GatewayNode>,
         demands: &Arc<Demands>,
         rewritten: &BTreeSet<&Arc<str>>,
         view: &View<'_>,
     ) -> Arc<Decisions> {
-        let earlier = view.filters.told(site);
+        let earlier = view.filters.published_table(node);
         let names = demands.configs.keys().chain(earlier.calls().map(|call| &call.scope));
-        let situation = Situation {
-            site: site.clone(),
-            provider: view.filters.order(site),
+        let inputs = DecisionInputs {
+            node: node.clone(),
+            provider: view.filters.order(node),
             stored: names.filter_map(|name| Some((name.clone(), view.stored(name)?.clone()))).collect(),
             unreadable_routes: view.topology.unreadable_routes().clone(),
-            obstacle: view.obstacle().or_else(|| view.filters.provider(site).err()),
-            switched_off: view.filters.switched_off(site),
+            obstacle: view.obstacle().or_else(|| view.filters.provider(node).err()),
+            filter_override: view.filters.filter_override(node),
             host_guard: view.caches.flags.host_guard,
             rewritten: earlier
                 .calls()
@@ -220,18 +218,18 @@ impl AuthController {
                 .filter(|name| rewritten.contains(name))
                 .cloned()
                 .collect(),
-            filter_lags: demands.has_plans && view.filters.lags(site),
-            earlier_exports: view.filters.exports(site),
+            filter_lags: demands.has_plans && view.filters.lags(node),
+            earlier_exports: view.filters.exports(node),
             demands: demands.clone(),
             earlier,
         };
-        self.decisions.get(site.key(), situation, Situation::decide)
+        self.decisions.get(node.key(), inputs, DecisionInputs::decide)
     }
 
     /// Deletes each AuthConfig a grace period after nothing points to it, since proxies lag.
     fn collect(&mut self, view: &View<'_>, is_wanted: impl Fn(&Arc<str>) -> bool, pass: &mut Pass<'_>) {
         // Kuadrant's filter may point to any of Kuadrant's, in ways that we cannot read.
-        let kuadrant_is_gone = view.topology.sites().all(|site| !view.filters.is_kuadrants(site));
+        let kuadrant_is_gone = view.topology.gateways().all(|node| !view.filters.is_kuadrants(node));
         let is_kuadrants = |meta: &Meta| {
             KUADRANT.into_iter().all(|label| meta.has_label(label))
                 && meta.name.len() == 64
@@ -314,8 +312,8 @@ impl View<'_> {
     }
 
     /// Nothing while Kuadrant's filter is still serving and ours would have to deny somewhere.
-    fn contribution(&self, site: &Site, decisions: &Decisions) -> Option<Contribution> {
-        if decisions.provisional && self.filters.is_kuadrants(site) {
+    fn contribution(&self, node: &GatewayNode, decisions: &Decisions) -> Option<Contribution> {
+        if decisions.provisional && self.filters.is_kuadrants(node) {
             return None;
         }
         Some(Contribution {

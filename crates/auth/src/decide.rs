@@ -5,13 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use statute_dataplane::{
-    cel::Expression,
-    filter::{self, Action, Exported, Exports, Fragment, Provider, Row, Service, SwitchedOff, Table},
-};
+use statute_expr::Expression;
+use statute_gateway::{Action, Exported, Exports, FilterOverride, Fragment, Provider, Row, Service, Table};
 use statute_object::{Key, Object, json_size};
 use statute_status::{Obstacle, Outcome, Target};
-use statute_topology::Site;
+use statute_topology::GatewayNode;
 
 use crate::{
     AuthRule,
@@ -22,11 +20,11 @@ use crate::{
 
 /// All that [`Decisions`] depend on.
 #[derive(PartialEq)]
-pub(crate) struct Situation {
-    pub(crate) site: Arc<Site>,
+pub(crate) struct DecisionInputs {
+    pub(crate) node: Arc<GatewayNode>,
     pub(crate) provider: Provider,
     pub(crate) demands: Arc<Demands>,
-    /// What the Gateway has been told so far.
+    /// The table that was last published for the Gateway.
     pub(crate) earlier: Arc<Table>,
     pub(crate) earlier_exports: Arc<Exports>,
     /// The AuthConfigs that the demands or that table name.
@@ -36,7 +34,7 @@ pub(crate) struct Situation {
     pub(crate) unreadable_routes: BTreeSet<Target>,
     /// What blocks every rule. It changes the status and never the actions: auth stays, and fails closed.
     pub(crate) obstacle: Option<Arc<Obstacle>>,
-    pub(crate) switched_off: Option<SwitchedOff>,
+    pub(crate) filter_override: Option<FilterOverride>,
     pub(crate) host_guard: bool,
     /// Whether the filter has yet to take the earlier table. It matters only where there are tiers.
     pub(crate) filter_lags: bool,
@@ -73,7 +71,7 @@ struct Earlier<'a> {
     own: bool,
 }
 
-impl Situation {
+impl DecisionInputs {
     /// If the fragment would be too large, monitors give way, and then the policies with the longest `when`.
     pub(crate) fn decide(&self) -> Decisions {
         let decisions = self.decide_without(BTreeSet::new());
@@ -97,17 +95,18 @@ impl Situation {
     }
 
     fn decide_without(&self, no_room: BTreeSet<Arc<str>>) -> Decisions {
-        let site = &self.site;
+        let node = &self.node;
         let mut decisions = Decisions { no_room, ..Decisions::default() };
-        let listeners = site.http_listeners().zip(&self.demands.listeners).map(|(listener, place)| {
-            let rows = || filter::rows_of_listener(&self.earlier, site, self.provider, listener);
+        let listeners = node.http_listeners().zip(&self.demands.listeners).map(|(listener, place)| {
+            let rows = || statute_gateway::rows_of_listener(&self.earlier, node, self.provider, listener);
             (&**listener, self.settle(place, &rows, &mut decisions).0)
         });
         let listeners: Vec<_> = listeners.collect();
         let mut rules = Vec::new();
-        for ((attachment, rule), place) in site.rules().zip(&self.demands.rules) {
-            let rows = || filter::rows_of_rule(&self.earlier, site, self.provider, attachment, rule);
-            let obstacle = self.obstacle.clone().or_else(|| self.switched_off.as_ref()?.obstacle_to(attachment, rule));
+        for ((attachment, rule), place) in node.rules().zip(&self.demands.rules) {
+            let rows = || statute_gateway::rows_of_rule(&self.earlier, node, self.provider, attachment, rule);
+            let obstacle =
+                self.obstacle.clone().or_else(|| self.filter_override.as_ref()?.obstacle_to(attachment, rule));
             let (actions, mut scopes) = self.settle(place, &rows, &mut decisions);
             for decision in scopes.iter_mut().filter(|_| obstacle.is_some()) {
                 Arc::make_mut(&mut decision.outcome).block(|_| obstacle.clone());
@@ -116,7 +115,7 @@ impl Situation {
             rules.push(actions);
         }
 
-        let table = filter::Layout { site, provider: self.provider, rules, listeners }
+        let table = statute_gateway::Layout { site: node, provider: self.provider, rules, listeners }
             .table(Some(&self.earlier), &self.unreadable_routes);
         decisions.table = Arc::new(if self.host_guard { table.guarded() } else { table });
         decisions
@@ -137,7 +136,7 @@ impl Situation {
             Demand::Call(call) if self.is_confirmed(call) => (Some(call.action(Service::Auth)), Some(call)),
             Demand::Call(call) => {
                 all.provisional = true;
-                // Another route's auth may be what these requests had, but it is no stand-in for their own.
+                // Another route's auth may be what these requests had, but it is no substitute for their own.
                 // Nor is their own once it has been rewritten for the place that its policy has moved to.
                 let old = earlier(&rows(), had);
                 let usable = old.as_ref().filter(|old| {
@@ -146,7 +145,7 @@ impl Situation {
                         || (old.own && !self.rewritten.contains(old.name))
                 });
                 all.frozen.extend(old.as_ref().filter(|old| old.own && usable.is_none()).map(|old| old.name.clone()));
-                let meanwhile = usable.map(|old| old.action.clone()).or_else(|| self.rehearsed(&rows(), call));
+                let meanwhile = usable.map(|old| old.action.clone()).or_else(|| self.monitored_call(&rows(), call));
                 (Some(meanwhile.unwrap_or_else(Action::unavailable)), Some(call))
             }
             Demand::Hold(hold) => {
@@ -191,12 +190,12 @@ impl Situation {
         (actions.into(), decisions)
     }
 
-    /// What to tell the other controllers of a scope that gets this call. While Authorino loads an edit, the last word stands.
+    /// What to tell the other controllers of a scope that gets this call. While Authorino loads an edit, what was last exported stays.
     fn exported(&self, called: Option<&Arc<str>>, had: Option<&Exported>) -> Exported {
         let Some(name) = called else { return Exported::default() };
         let live = self.stored.get(name).filter(|stored| is_live(stored)).and_then(|stored| stored.readable());
         let mut exported = live.map(|live| &live.exports).or(had).cloned().unwrap_or_default();
-        // A limit is confirmed through the filter anyway. For a tier, this is the only word.
+        // A limit is confirmed through the filter anyway. For a tier, this is the only confirmation.
         let is_in_filter = !self.filter_lags && had.is_some_and(|had| had.config.as_ref() == called);
         exported.tiers.retain(|id| is_in_filter || had.is_some_and(|had| had.tiers.contains(id)));
         Exported { config: Some(name.clone()), ..exported }
@@ -204,7 +203,7 @@ impl Situation {
 
     /// The AuthConfig with which these very policies were being monitored. It serves while their own is loaded, so that
     /// switching to protect denies nobody in between.
-    fn rehearsed(&self, rows: &[&Row], call: &Call) -> Option<Action> {
+    fn monitored_call(&self, rows: &[&Row], call: &Call) -> Option<Action> {
         let calls = rows.iter().flat_map(|row| &*row.actions).filter_map(Action::call);
         let is_same = |stored: &Arc<Object<AuthConfig>>| {
             is_live(stored) && chain_of(&stored.meta).is_some_and(|chain| call.config.has_chain(&chain))
@@ -212,7 +211,7 @@ impl Situation {
         let old = calls
             .filter(|old| old.service == Service::AuthMonitor)
             .find(|old| self.stored.get(&old.scope).is_some_and(is_same))?;
-        Some(Action::Call(filter::Call { service: Service::Auth, ..old.clone() }))
+        Some(Action::Call(statute_gateway::Call { service: Service::Auth, ..old.clone() }))
     }
 
     fn is_confirmed(&self, call: &Call) -> bool {
@@ -243,42 +242,44 @@ fn earlier<'a>(rows: &[&'a Row], had: Option<&Exported>) -> Option<Earlier<'a>> 
 }
 
 /// A `when` that reads an attribute which Envoy lacks may never hold, and then there was no auth to keep.
-fn has_sound_when(call: &filter::Call) -> bool {
+fn has_sound_when(call: &statute_gateway::Call) -> bool {
     call.predicates.iter().filter_map(|code| Expression::before_auth(code).ok()).all(|when| when.obstacle().is_none())
 }
 
 impl Call {
     fn action(&self, service: Service) -> Action {
-        Action::Call(filter::Call {
+        Action::Call(statute_gateway::Call {
             predicates: self.when.clone(),
-            ..filter::Call::new(service, self.config.name.clone())
+            ..statute_gateway::Call::new(service, self.config.name.clone())
         })
     }
 }
 
 impl Hold {
-    /// Whether, the culprits aside, an AuthConfig was made of just the policies that are here now, as they are now.
+    /// Whether, the broken ones aside, an AuthConfig was made of just the policies that are here now, as they are now.
     fn is_unchanged_since(&self, chain: &Chain) -> bool {
-        let is_culprit = |policy: &Key| self.culprits.contains(policy);
+        let is_broken = |policy: &Key| self.broken_policies.contains(policy);
         let is_here = |(name, content): (&String, &String)| {
             self.intent.parts().any(|part| {
                 part.policy.key.to_string() == *name
-                    && (is_culprit(&part.policy.key) || part.policy.content.to_string() == *content)
+                    && (is_broken(&part.policy.key) || part.policy.content.to_string() == *content)
             })
         };
         chain.iter().all(is_here)
             && self
                 .intent
                 .kept()
-                .all(|kept| is_culprit(&kept.source.key) || chain.contains_key(&kept.source.key.to_string()))
+                .all(|kept| is_broken(&kept.source.key) || chain.contains_key(&kept.source.key.to_string()))
     }
 
     /// Blocks the valid rules that are not being served: all of them, or if the old auth stays, those that it lacks.
     fn block(&self, outcome: &mut Outcome<AuthRule>, stays: bool) {
-        let culprits: Vec<_> = self.culprits.iter().take(3).map(Key::to_string).collect();
+        let broken_policies: Vec<_> = self.broken_policies.iter().take(3).map(Key::to_string).collect();
         let meanwhile = if stays { "the auth that was last confirmed stays" } else { "requests get a 500" };
-        let obstacle =
-            Obstacle::because(format!("{} must be mended first, and meanwhile {meanwhile}", culprits.join(" and ")));
+        let obstacle = Obstacle::because(format!(
+            "{} must be mended first, and meanwhile {meanwhile}",
+            broken_policies.join(" and ")
+        ));
         outcome.block(|kept| {
             let is_served = stays
                 && self

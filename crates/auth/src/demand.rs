@@ -5,14 +5,13 @@ use std::{
     sync::Arc,
 };
 
-use statute_dataplane::{
-    cel::Expression,
-    filter,
-    tiers::{SharedMap, Tiers},
-};
+use statute_expr::Expression;
+use statute_gateway::tiers::{SharedMap, Tiers};
 use statute_object::{Body, Key, Objects};
-use statute_status::{Kept, MergeStrategy, MissingRef, Mode, Obstacle, Outcome, Part, Policy, Roster, RuleName, Scope};
-use statute_topology::{Site, Topology};
+use statute_status::{
+    Kept, MergeStrategy, MissingRef, Mode, Obstacle, Outcome, Part, Policy, PolicyIndex, RuleName, Scope,
+};
+use statute_topology::{GatewayNode, Topology};
 
 use crate::{
     AuthRule,
@@ -24,24 +23,24 @@ use crate::{
 
 pub(crate) type Auth = Arc<Policy<AuthRule>>;
 
-pub(crate) struct Rosters {
-    pub(crate) valid: Roster<AuthRule>,
-    /// The same, with a stand-in for each invalid protect policy, if there is any.
-    intended: Option<Roster<AuthRule>>,
-    plans: Roster<Arc<Tiers>>,
+pub(crate) struct PolicyIndexes {
+    pub(crate) valid: PolicyIndex<AuthRule>,
+    /// The same, with a placeholder for each invalid protect policy, if there is any.
+    intended: Option<PolicyIndex<AuthRule>>,
+    plans: PolicyIndex<Arc<Tiers>>,
 }
 
-impl Rosters {
+impl PolicyIndexes {
     pub(crate) fn new(policies: Vec<Auth>, maps: &Objects<SharedMap>, topology: &Topology) -> Self {
         let is_broken = |policy: &Auth| policy.rules.is_err() && policy.mode == Mode::Protect;
-        let as_intended = |policy: &Auth| if is_broken(policy) { stand_in(policy) } else { policy.clone() };
-        let intended = policies.iter().any(is_broken).then(|| topology.roster(policies.iter().map(as_intended)));
-        Self { valid: topology.roster(policies), intended, plans: topology.roster(Tiers::policies(maps)) }
+        let as_intended = |policy: &Auth| if is_broken(policy) { placeholder(policy) } else { policy.clone() };
+        let intended = policies.iter().any(is_broken).then(|| topology.policy_index(policies.iter().map(as_intended)));
+        Self { valid: topology.policy_index(policies), intended, plans: topology.policy_index(Tiers::policies(maps)) }
     }
 }
 
 /// A policy with the names of an invalid one's rules. If not even those are known, it wins wherever it can.
-fn stand_in(policy: &Policy<AuthRule>) -> Auth {
+fn placeholder(policy: &Policy<AuthRule>) -> Auth {
     let (names, strategy) = match policy.outline.as_slice() {
         [] => (&[RuleName::Spec][..], MergeStrategy::PatchOverrides),
         names => (names, policy.strategy),
@@ -52,21 +51,21 @@ fn stand_in(policy: &Policy<AuthRule>) -> Auth {
 
 /// All that [`Demands`] depend on.
 #[derive(PartialEq)]
-pub(crate) struct Circumstances {
-    site: Arc<Site>,
-    /// They are read through the rosters, and stand here so that a change shows.
+pub(crate) struct DemandInputs {
+    node: Arc<GatewayNode>,
+    /// They are read through the indexes, and stand here so that a change shows.
     policies: Vec<Auth>,
     plans: Vec<Arc<Policy<Arc<Tiers>>>>,
     /// Authorino's namespace and its Secrets. Without a cluster, every Secret is taken to exist.
     pub(crate) secrets: Option<(Arc<str>, Arc<Objects<Secret>>)>,
 }
 
-impl Circumstances {
-    pub(crate) fn new(site: &Arc<Site>, rosters: &Rosters) -> Self {
+impl DemandInputs {
+    pub(crate) fn new(node: &Arc<GatewayNode>, indexes: &PolicyIndexes) -> Self {
         Self {
-            site: site.clone(),
-            policies: site.policies(rosters.intended.as_ref().unwrap_or(&rosters.valid)),
-            plans: site.policies(&rosters.plans),
+            node: node.clone(),
+            policies: node.policies(indexes.intended.as_ref().unwrap_or(&indexes.valid)),
+            plans: node.policies(&indexes.plans),
             secrets: None,
         }
     }
@@ -108,7 +107,7 @@ pub(crate) struct Call {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Hold {
     /// The policies that are invalid or lack a reference.
-    pub(crate) culprits: BTreeSet<Key>,
+    pub(crate) broken_policies: BTreeSet<Key>,
     /// The merge as it would be if the invalid ones were valid.
     pub(crate) intent: Arc<Outcome<AuthRule>>,
     /// What the valid policies ask for without them.
@@ -116,32 +115,32 @@ pub(crate) struct Hold {
 }
 
 impl Demands {
-    pub(crate) fn new(circumstances: &Circumstances, rosters: &Rosters) -> Self {
-        let site = &circumstances.site;
-        let mut builder = Builder { circumstances, rosters, configs: BTreeMap::new() };
-        let rules = site
+    pub(crate) fn new(inputs: &DemandInputs, indexes: &PolicyIndexes) -> Self {
+        let node = &inputs.node;
+        let mut builder = Builder { inputs, indexes, configs: BTreeMap::new() };
+        let rules = node
             .rules()
             .map(|(attachment, rule)| {
-                builder.place(&attachment.scope(&site.target, rule), || filter::inexpressible(rule))
+                builder.place(&attachment.scope(&node.target, rule), || statute_gateway::inexpressible(rule))
             })
             .collect();
-        let listeners = site.http_listeners().map(|listener| builder.place(&site.scope(listener), || None)).collect();
-        Self { rules, listeners, configs: builder.configs, has_plans: !circumstances.plans.is_empty() }
+        let listeners = node.http_listeners().map(|listener| builder.place(&node.scope(listener), || None)).collect();
+        Self { rules, listeners, configs: builder.configs, has_plans: !inputs.plans.is_empty() }
     }
 }
 
 struct Builder<'a> {
-    circumstances: &'a Circumstances,
-    rosters: &'a Rosters,
+    inputs: &'a DemandInputs,
+    indexes: &'a PolicyIndexes,
     configs: BTreeMap<Arc<str>, Arc<Config>>,
 }
 
 impl Builder<'_> {
     fn place(&mut self, scope: &Scope, unmatchable: impl FnOnce() -> Option<Arc<Obstacle>>) -> Place {
-        let mut outcome = self.rosters.valid.outcome(scope);
+        let mut outcome = self.indexes.valid.outcome(scope);
         let lacking = self.block_on_references(&mut outcome);
         let call = lacking.is_empty().then(|| self.call(&outcome)).flatten();
-        let mut previews: Vec<_> = self.rosters.valid.previews(scope).map(|preview| self.preview(preview)).collect();
+        let mut previews: Vec<_> = self.indexes.valid.previews(scope).map(|preview| self.preview(preview)).collect();
 
         // The action stays, for whichever of the rule's requests the filter can still catch.
         let unmatchable = (call.is_some() || !previews.is_empty()).then(unmatchable).flatten();
@@ -149,15 +148,18 @@ impl Builder<'_> {
             outcome.block(|_| unmatchable.clone());
         }
         let outcome = Arc::new(outcome);
-        let intent =
-            self.rosters.intended.as_ref().map_or_else(|| outcome.clone(), |roster| Arc::new(roster.outcome(scope)));
+        let intent = self
+            .indexes
+            .intended
+            .as_ref()
+            .map_or_else(|| outcome.clone(), |policy_index| Arc::new(policy_index.outcome(scope)));
         let broken =
             intent.kept().filter(|kept| kept.rule.body.unit == Unit::Broken).map(|kept| kept.source.key.clone());
-        let culprits: BTreeSet<_> = broken.chain(lacking).collect();
-        let demand = if culprits.is_empty() {
+        let broken_policies: BTreeSet<_> = broken.chain(lacking).collect();
+        let demand = if broken_policies.is_empty() {
             call.map_or(Demand::Nothing, Demand::Call)
         } else {
-            Demand::Hold(Hold { culprits, intent, without: call })
+            Demand::Hold(Hold { broken_policies, intent, without: call })
         };
         Place {
             outcome,
@@ -187,10 +189,10 @@ impl Builder<'_> {
 
     /// The tiers to work out in a scope. They never displace a success filter of the same key.
     fn plans(&self, outcome: &Outcome<AuthRule>) -> Vec<Arc<Tiers>> {
-        if self.circumstances.plans.is_empty() || outcome.monitored().is_some() {
+        if self.inputs.plans.is_empty() || outcome.monitored().is_some() {
             return Vec::new();
         }
-        let (plans, scope) = (&self.rosters.plans, outcome.scope());
+        let (plans, scope) = (&self.indexes.plans, outcome.scope());
         let is_taken = |key: &str| {
             outcome.kept().any(|kept| matches!(&kept.rule.body.unit, Unit::Filter(filter) if filter.key.as_deref().filter(|key| !key.is_empty()).unwrap_or(kept.rule.name.as_str()) == key))
         };
@@ -234,7 +236,7 @@ impl Builder<'_> {
             Reference::IdentitySource(name) => (!has(name, |unit| matches!(unit, Unit::Authentication(_))))
                 .then(|| undefined("IdentitySource", "identity source", name)),
             Reference::Secret(name) => {
-                let (namespace, secrets) = self.circumstances.secrets.as_ref()?;
+                let (namespace, secrets) = self.inputs.secrets.as_ref()?;
                 let key = Key::new(namespace.clone(), name.as_str());
                 (!secrets.contains_key(&key)).then(|| Obstacle::absent(MissingRef::new(Secret::RESOURCE.kind, &key)))
             }

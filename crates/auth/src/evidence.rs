@@ -32,9 +32,9 @@ impl Progress<'_> {
 
 /// The content that each AuthConfig was last seen to serve. Authorino goes on with that after a bad update.
 #[derive(Default)]
-pub(crate) struct Witness(BTreeMap<Key, Digest>);
+pub(crate) struct ServedConfigs(BTreeMap<Key, Digest>);
 
-impl Witness {
+impl ServedConfigs {
     pub(crate) fn observe(&mut self, configs: &Objects<AuthConfig>) {
         self.0.retain(|key, _| configs.contains_key(key));
         let live = configs.iter().filter(|(_, stored)| is_live(stored));

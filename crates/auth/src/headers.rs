@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use statute_dataplane::cel::quote;
+use statute_expr::quote;
 
 use crate::api::{Common, Condition, Dynamic, Named, Output};
 

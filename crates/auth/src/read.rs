@@ -1,7 +1,7 @@
 //! Splits a spec into its units, and checks each.
 
-use statute_dataplane::{api::When, cel::Expression};
-use statute_runtime::Reading;
+use statute_expr::Expression;
+use statute_policy::{Reading, api::When};
 use statute_status::{Invalid, MergeStrategy, Rule, RuleName};
 
 use crate::{

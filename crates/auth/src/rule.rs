@@ -3,8 +3,9 @@
 use std::{collections::BTreeSet, fmt};
 
 use serde_json::{Value, json};
-use statute_dataplane::cel::Expression;
+use statute_expr::Expression;
 use statute_object::Digest;
+use statute_policy::Role;
 
 use crate::api::{Authentication, Authorization, Callback, Comparison, Denial, Metadata, Output};
 
@@ -95,19 +96,6 @@ impl AuthRule {
             Unit::Callback(entry) => json!(entry),
         }
     }
-}
-
-/// What a rule does about who gets in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
-    /// It says which requests are checked at all.
-    Condition,
-    /// It is a way to learn who is calling.
-    Authentication,
-    /// It stands in for such a way, and takes anyone.
-    Anonymous,
-    /// It decides what a caller may do.
-    Authorization,
 }
 
 /// The method, or for a `when`, its predicates.

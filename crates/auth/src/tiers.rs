@@ -3,7 +3,8 @@
 //! CEL cannot catch an error, so in one expression a predicate that fails would leave the caller with no tier at all. Each
 //! tier is therefore an item of its own. They run in order, and each is skipped once an earlier one has answered.
 
-use statute_dataplane::{cel::quote, tiers::Tiers};
+use statute_expr::quote;
+use statute_gateway::tiers::Tiers;
 
 use crate::api::{Common, Condition, Dynamic, Json, Output};
 

@@ -3,17 +3,17 @@
 use anstyle::Style;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use statute_dataplane::cel;
 use statute_object::Key;
 use statute_status::{ConditionType, MissingRef, Phase, Reason};
 
 use crate::{
     Judged,
     effect::Name,
+    fault::{Fault, Sort},
     input::Input,
     lint,
     locate::{self, Excerpt},
-    output::{self, BAD, DOUBTFUL, Format, Page, count},
+    output::{self, BAD, Format, TextOutput, WARNING, count},
 };
 
 /// Fail on policies that would not work, and warn of traps
@@ -53,28 +53,6 @@ enum Report {
     Github,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Sort {
-    /// A policy is invalid or conflicted
-    Rejected,
-    /// It refers to something that does not exist
-    Missing,
-    /// It has lost all its rules
-    Overridden,
-    /// It is valid, and unlikely to do what was meant
-    Trap,
-    /// Nothing is an error
-    None,
-}
-
-/// Something wrong with a policy, at the field that `steps` lead to.
-pub(crate) struct Fault {
-    pub(crate) sort: Sort,
-    pub(crate) steps: Vec<String>,
-    pub(crate) message: String,
-}
-
 #[derive(Serialize)]
 struct Finding {
     severity: &'static str,
@@ -106,7 +84,7 @@ fn faults(policy @ Judged { status, manifest, .. }: &Judged<'_>) -> Vec<Fault> {
         _ => {}
     }
     // No reference would unblock such a rule, so it is not among `missingRefs`.
-    if let Some(attribute) = cel::unknown_attribute_in(&message(ConditionType::Programmed)) {
+    if let Some(attribute) = statute_expr::unknown_attribute_in(&message(ConditionType::Programmed)) {
         let mention = locate::mention(&manifest.object, &MissingRef::new(locate::ATTRIBUTE, &Key::cluster(attribute)));
         faults.push(fault(Sort::Missing, ConditionType::Programmed, mention.unwrap_or_else(|| targets.clone())));
     }
@@ -160,24 +138,24 @@ impl Check {
 }
 
 fn text(findings: &[Finding], summary: &str) -> String {
-    let mut page = Page::default();
+    let mut out = TextOutput::default();
     for Finding { severity, policy, message, excerpt, .. } in findings {
-        let style = if *severity == "error" { BAD } else { DOUBTFUL };
-        page.gap();
-        page.line(0, style, format!("{severity}: {policy}: {message}"));
+        let style = if *severity == "error" { BAD } else { WARNING };
+        out.gap();
+        out.line(0, style, format!("{severity}: {policy}: {message}"));
         let Some(Excerpt { file, line, column, text }) = excerpt else { continue };
         let (margin, before) = (" ".repeat(line.to_string().len()), column.saturating_sub(1).min(text.chars().count()));
         // Of a long line, the part around the place.
         let skipped = before.saturating_sub(60);
         let shown: String = text.chars().skip(skipped).take(140).collect();
         let marked = shown.trim_end().chars().count().saturating_sub(before - skipped).max(1);
-        page.line(0, Style::new(), format!("{margin}--> {file}:{line}:{column}"));
-        page.line(0, Style::new(), format!("{line} | {shown}"));
-        page.line(0, style, format!("{margin} | {}{}", " ".repeat(before - skipped), "^".repeat(marked)));
+        out.line(0, Style::new(), format!("{margin}--> {file}:{line}:{column}"));
+        out.line(0, Style::new(), format!("{line} | {shown}"));
+        out.line(0, style, format!("{margin} | {}{}", " ".repeat(before - skipped), "^".repeat(marked)));
     }
-    page.gap();
-    page.line(0, Style::new(), summary);
-    page.0
+    out.gap();
+    out.line(0, Style::new(), summary);
+    out.0
 }
 
 fn annotation(Finding { severity, policy, message, excerpt, .. }: &Finding) -> String {

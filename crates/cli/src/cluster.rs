@@ -24,7 +24,8 @@ use tokio::{runtime::Runtime, time};
 use crate::{
     Manifest,
     input::{Input, Loaded},
-    stock,
+    kinds::POLICY_TYPES,
+    resources,
 };
 
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -33,19 +34,19 @@ const GATHER: Duration = Duration::from_millis(200);
 
 const LOOK_AGAIN: Duration = Duration::from_secs(5);
 
-type News = (Resource, watcher::Result<Event<DynamicObject>>);
+type WatchEvent = (Resource, watcher::Result<Event<DynamicObject>>);
 
 pub(crate) struct Cluster {
     runtime: Runtime,
-    mirror: Mirror,
+    cache: ClusterCache,
     namespace: String,
     is_narrowed: bool,
 }
 
-struct Mirror {
+struct ClusterCache {
     server: String,
     client: Client,
-    events: SelectAll<BoxStream<'static, News>>,
+    events: SelectAll<BoxStream<'static, WatchEvent>>,
     objects: BTreeMap<Resource, BTreeMap<Key, Value>>,
     listing: BTreeSet<Resource>,
     absent: BTreeSet<Resource>,
@@ -65,7 +66,7 @@ async fn configure(input: &Input) -> anyhow::Result<Config> {
 }
 
 /// Lists a type, and if asked to, goes on to watch it. One that is not installed is looked for again now and then.
-fn watch(client: &Client, resource: Resource, follow: bool) -> BoxStream<'static, News> {
+fn watch(client: &Client, resource: Resource, follow: bool) -> BoxStream<'static, WatchEvent> {
     let kind = GroupVersionKind::gvk(resource.group, resource.version, resource.kind);
     let api = Api::all_with(client.clone(), &ApiResource::from_gvk_with_plural(&kind, resource.plural));
     let events = watcher::watcher(api, watcher::Config::default()).boxed();
@@ -89,29 +90,31 @@ impl Cluster {
         let config = runtime.block_on(configure(input))?;
         let (server, namespace) =
             (config.cluster_url.to_string(), input.namespace.clone().unwrap_or(config.default_namespace.clone()));
-        let client = runtime.block_on(async { statute_runtime::client(config) })?;
-        let events = stream::select_all(stock::resources().map(|resource| watch(&client, resource, follow)));
-        let mirror = Mirror {
+        let client = runtime.block_on(async { statute_client::client(config) })?;
+        let events = stream::select_all(
+            resources::with_policies(&POLICY_TYPES).map(|resource| watch(&client, resource, follow)),
+        );
+        let cache = ClusterCache {
             server,
             client,
             events,
             objects: [].into(),
-            listing: stock::resources().collect(),
+            listing: resources::with_policies(&POLICY_TYPES).collect(),
             absent: [].into(),
         };
-        Ok(Self { runtime, mirror, namespace, is_narrowed: !input.all_namespaces })
+        Ok(Self { runtime, cache, namespace, is_narrowed: !input.all_namespaces })
     }
 
     /// The cluster once it has been listed, and at each later call, once it has changed.
     pub(crate) fn next(&mut self) -> anyhow::Result<Loaded> {
-        self.runtime.block_on(self.mirror.advance())?;
-        let objects = self.mirror.objects.values().flat_map(BTreeMap::values);
+        self.runtime.block_on(self.cache.advance())?;
+        let objects = self.cache.objects.values().flat_map(BTreeMap::values);
         let manifests = objects.cloned().map(Manifest::live).collect();
         Ok(Loaded { manifests, namespace: self.namespace.clone(), is_narrowed: self.is_narrowed, is_live: true })
     }
 }
 
-impl Mirror {
+impl ClusterCache {
     async fn advance(&mut self) -> anyhow::Result<()> {
         if self.listing.is_empty() {
             while !self.step().await? {}
@@ -149,7 +152,7 @@ impl Mirror {
         Ok(())
     }
 
-    /// Takes in one event, and returns whether it was news.
+    /// Takes in one event, and returns whether it changed anything.
     async fn step(&mut self) -> anyhow::Result<bool> {
         let (resource, event) = self.events.next().await.context("the watches have ended")?;
         let objects = self.objects.entry(resource).or_default();

@@ -12,17 +12,20 @@ use serde_json::{Value, json};
 use statute_status::{ConditionType, Phase, PolicyStatus};
 
 use crate::{
-    Manifest,
+    KINDS, Manifest,
+    auth_regression::{AuthRegression, AuthWarning, warnings},
     cluster::Cluster,
     effect::{Effect, Kept, Name, Path, describe},
-    explain::{Standing, write_scopes},
-    harm::{Alarm, Harm, alarms},
+    evaluator::Depth,
+    explain::write_scopes,
     input::Input,
-    judge::{Depth, Judgement},
-    output::{BAD, DOUBTFUL, Format, GOOD, HEADING, Page},
+    judge::Judgement,
+    kinds::POLICY_TYPES,
+    manifest_store::ManifestStore,
+    output::{BAD, Format, GOOD, HEADING, TextOutput, WARNING},
+    policy_summary::PolicySummary,
     read,
-    reroute::Detour,
-    stock::Stock,
+    reroute::Reroute,
 };
 
 /// Show what applying some files would do: to statuses, to the rules in each scope, and above all to auth
@@ -53,7 +56,7 @@ pub(crate) struct Diff {
 
 #[derive(Serialize)]
 struct Changes<'a> {
-    auth: Vec<Alarm<'a>>,
+    auth: Vec<AuthWarning<'a>>,
     policies: Vec<PolicyChange>,
     scopes: Vec<ScopeChange<'a>>,
 }
@@ -61,8 +64,8 @@ struct Changes<'a> {
 #[derive(Serialize)]
 struct PolicyChange {
     policy: Name,
-    before: Option<Standing>,
-    after: Option<Standing>,
+    before: Option<PolicySummary>,
+    after: Option<PolicySummary>,
 }
 
 #[derive(Serialize)]
@@ -95,10 +98,11 @@ impl Diff {
                 meta.insert("creationTimestamp".into(), json!("9000-01-01T00:00:00Z"));
             }
         }
-        let old = Stock::new(&base.manifests, &base.namespace)?.given;
+        let old = ManifestStore::new(&base.manifests, &base.namespace, &POLICY_TYPES)?.given;
         let mut replaced = BTreeSet::new();
         for manifest in &mut change {
-            let Some((position, earlier)) = manifest.address(&base.namespace)?.and_then(|address| old.get(&address))
+            let Some((position, earlier)) =
+                manifest.address(&base.namespace, &POLICY_TYPES)?.and_then(|address| old.get(&address))
             else {
                 continue;
             };
@@ -115,8 +119,8 @@ impl Diff {
             .filter(|(position, _)| !self.prune && !replaced.contains(position))
             .map(|(_, manifest)| *manifest);
         let depth = Depth { reported: false, effects: true };
-        let before = Judgement::new(&base.manifests, &base.namespace, depth)?;
-        let after = Judgement::new(untouched.chain(&change), &base.namespace, depth)?;
+        let before = Judgement::new(KINDS, &base.manifests, &base.namespace, depth)?;
+        let after = Judgement::new(KINDS, untouched.chain(&change), &base.namespace, depth)?;
         let changes = Changes::between(&before, &after);
         self.output.print(&changes, || changes.text())?;
         Ok(changes.is_empty())
@@ -127,8 +131,8 @@ fn metadata(manifest: &mut Manifest) -> Option<&mut serde_json::Map<String, Valu
     manifest.object.get_mut("metadata")?.as_object_mut()
 }
 
-/// A status without its words, which also change with the number of routes.
-fn gist(status: &PolicyStatus) -> impl PartialEq + '_ {
+/// A status without its messages, which also change with the number of routes.
+fn without_messages(status: &PolicyStatus) -> impl PartialEq + '_ {
     let reasons: Vec<_> = ConditionType::ALL.iter().map(|r#type| status.reason(*r#type)).collect();
     (status.phase, reasons, &status.overridden_by, &status.overriding, &status.missing_refs)
 }
@@ -155,18 +159,19 @@ impl<'a> Changes<'a> {
         for policy in &after.policies {
             pairs.entry(policy.name()).or_default()[1] = Some(policy);
         }
-        let changed = pairs
-            .into_iter()
-            .filter(|(_, [old, new])| old.map(|old| gist(&old.status)) != new.map(|new| gist(&new.status)));
+        let changed = pairs.into_iter().filter(|(_, [old, new])| {
+            old.map(|old| without_messages(&old.status)) != new.map(|new| without_messages(&new.status))
+        });
         let policies = changed.map(|(policy, [old, new])| PolicyChange {
             policy,
-            before: old.map(Standing::of),
-            after: new.map(Standing::of),
+            before: old.map(PolicySummary::of),
+            after: new.map(PolicySummary::of),
         });
 
-        let (auth, mut groups) = (alarms(before, after), BTreeMap::<_, Vec<_>>::new());
-        let broken = auth.iter().filter(|alarm| alarm.harm == Harm::Broken && alarm.detour.is_none());
-        let broken: BTreeSet<_> = broken.map(|alarm| alarm.scope).collect();
+        let (auth, mut groups) = (warnings(before, after), BTreeMap::<_, Vec<_>>::new());
+        let broken =
+            auth.iter().filter(|warning| warning.regression == AuthRegression::Broken && warning.reroute.is_none());
+        let broken: BTreeSet<_> = broken.map(|warning| warning.scope).collect();
         for scope in before.effects.keys().chain(after.effects.keys()).collect::<BTreeSet<_>>() {
             let (mut old, mut new) = (rules(before.effects.get(scope)), rules(after.effects.get(scope)));
             if broken.contains(scope) {
@@ -192,45 +197,45 @@ impl<'a> Changes<'a> {
     }
 
     fn text(&self) -> String {
-        let mut page = Page::default();
+        let mut out = TextOutput::default();
         if self.is_empty() {
-            page.line(0, Style::new(), "No policy's status and no scope's rules would change.");
+            out.line(0, Style::new(), "No policy's status and no scope's rules would change.");
         }
-        for alike in self.auth.chunk_by(|one, next| one.harm == next.harm) {
-            page.gap();
-            page.line(0, BAD, alike.first().map_or("", |alarm| alarm.harm.heading()));
-            for Alarm { scope, detour, .. } in alike {
-                page.line(1, BAD, describe(scope));
-                if let Some(Detour { request, taken_by }) = detour {
-                    page.line(2, Style::new(), format!("{request} would go to {}", describe(taken_by)));
+        for alike in self.auth.chunk_by(|one, next| one.regression == next.regression) {
+            out.gap();
+            out.line(0, BAD, alike.first().map_or("", |warning| warning.regression.heading()));
+            for AuthWarning { scope, reroute, .. } in alike {
+                out.line(1, BAD, describe(scope));
+                if let Some(Reroute { request, taken_by }) = reroute {
+                    out.line(2, Style::new(), format!("{request} would go to {}", describe(taken_by)));
                 }
             }
         }
         if !self.policies.is_empty() {
-            page.gap();
-            page.line(0, HEADING, "Policies");
+            out.gap();
+            out.line(0, HEADING, "Policies");
         }
         for PolicyChange { policy, before, after } in &self.policies {
-            let phase = |standing: Option<&Standing>, absent| {
-                standing.and_then(|standing| standing.phase).map_or(absent, Phase::as_str)
+            let phase = |summary: Option<&PolicySummary>, absent| {
+                summary.and_then(|summary| summary.phase).map_or(absent, Phase::as_str)
             };
             let (from, to) = (phase(before.as_ref(), "new"), phase(after.as_ref(), "deleted"));
             let style = if after.as_ref().is_some_and(|after| after.phase.is_some_and(Phase::is_active)) {
                 Style::new()
             } else {
-                DOUBTFUL
+                WARNING
             };
-            page.line(
+            out.line(
                 1,
                 style,
                 if from == to { format!("{policy}: still {to}") } else { format!("{policy}: {from} -> {to}") },
             );
             if let Some(after) = after {
-                page.line(2, Style::new(), &after.message);
+                out.line(2, Style::new(), &after.message);
             }
         }
         for ScopeChange { scopes, lost, gained } in &self.scopes {
-            write_scopes(&mut page, scopes);
+            write_scopes(&mut out, scopes);
             // A rule that only becomes blocked, or ceases to be, is shown once.
             let is_among = |rule: &Rule<'_>, others: &[Rule<'_>]| {
                 others.iter().any(|other| {
@@ -248,7 +253,7 @@ impl<'a> Changes<'a> {
             });
             for (rule, mark, style) in lost_rules.chain(gained_rules) {
                 rule.kept.write(
-                    &mut page,
+                    &mut out,
                     1,
                     &format!("{mark} {}", if rule.monitored { "monitored " } else { "" }),
                     style,
@@ -258,21 +263,21 @@ impl<'a> Changes<'a> {
                         == (&rule.kept.rule, &rule.kept.summary, rule.monitored)
                 };
                 if let Some(old) = lost.iter().find(is_replaced).filter(|_| mark == '+') {
-                    write_details(&mut page, old.kept, rule.kept);
+                    write_details(&mut out, old.kept, rule.kept);
                 }
             }
         }
-        page.0
+        out.0
     }
 }
 
 /// Says how a rule differs from the one that it replaces, where their summaries do not.
-fn write_details(page: &mut Page, old: &Kept, new: &Kept) {
+fn write_details(out: &mut TextOutput, old: &Kept, new: &Kept) {
     let [old, new] = [old, new].map(|kept| &kept.traits.details);
     for field in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
         let [from, to] = [old, new].map(|details| details.get(field).map_or("absent", String::as_str));
         if from != to {
-            page.line(3, Style::new(), format!("{field}: {from:.80} -> {to:.80}"));
+            out.line(3, Style::new(), format!("{field}: {from:.80} -> {to:.80}"));
         }
     }
 }

@@ -4,8 +4,9 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::Serialize;
 use serde_json::Value;
-use statute_object::Key;
-use statute_status::{MergeStrategy, Outcome, Policy, Target};
+use statute_object::{Key, Resource};
+use statute_policy::{Offline, Role};
+use statute_status::{MergeStrategy, Outcome, Policy, ScopePath, Target};
 
 /// A policy of any kind. A child goes under its parent's name, since that is what somebody wrote.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -16,8 +17,8 @@ pub(crate) struct Name {
 }
 
 impl Name {
-    pub(crate) fn of<R>(kind: &str, policy: &Policy<R>) -> Self {
-        match policy.meta.controller().filter(|owner| crate::POLICIES.iter().any(|known| known.kind == owner.kind)) {
+    fn of<R>(kind: &str, policy: &Policy<R>, policy_types: &[Resource]) -> Self {
+        match policy.meta.controller().filter(|owner| policy_types.iter().any(|known| known.kind == owner.kind)) {
             Some(parent) => Self { kind: parent.kind.clone(), key: policy.key.sibling(parent.name.clone()) },
             None => Self { kind: kind.into(), key: policy.key.clone() },
         }
@@ -39,6 +40,9 @@ pub(crate) struct Effect {
     pub(crate) monitored_by: Option<Name>,
     pub(crate) rules: Vec<Kept>,
     pub(crate) lost: Vec<Lost>,
+    /// What it is about. The rules of OIDCPolicies and PlanPolicies are among those of auth and of rate limits.
+    #[serde(skip)]
+    pub(crate) topic: &'static str,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -64,7 +68,7 @@ pub(crate) struct Traits {
     pub(crate) content: statute_object::Digest,
     /// Whether it runs only once the caller is known.
     pub(crate) after_auth: bool,
-    pub(crate) role: Option<statute_auth::Role>,
+    pub(crate) role: Option<Role>,
     /// Stands for the conditions outside which it lets requests pass unchecked.
     pub(crate) condition: Option<statute_object::Digest>,
     /// By their paths, the values that its summary leaves out.
@@ -86,28 +90,12 @@ pub(crate) type Path = Vec<Target>;
 
 /// `HTTPRoute shop/cart, rule "checkout", on Gateway edge/public, listener "web"`.
 pub(crate) fn describe(path: &Path) -> String {
-    path.iter().skip(1).step_by(2).rev().map(Target::to_string).collect::<Vec<_>>().join(", on ")
-}
-
-/// The body of a kind's rules.
-pub(crate) trait Described: fmt::Display + fmt::Debug {
-    fn traits(&self) -> Traits {
-        Traits::default()
-    }
-}
-
-impl Described for statute_tls::Template {}
-impl Described for statute_dns::Publication {}
-
-impl Described for statute_auth::AuthRule {
-    fn traits(&self) -> Traits {
-        Traits {
-            role: self.role(),
-            condition: self.condition(),
-            details: leaves("", &self.manifest()).into_iter().collect(),
-            ..Traits::default()
-        }
-    }
+    [path.rule(), path.listener().or(path.gateway())]
+        .into_iter()
+        .flatten()
+        .map(Target::to_string)
+        .collect::<Vec<_>>()
+        .join(", on ")
 }
 
 fn leaves(path: &str, node: &Value) -> Vec<(String, String)> {
@@ -122,41 +110,26 @@ fn leaves(path: &str, node: &Value) -> Vec<(String, String)> {
     }
 }
 
-impl Described for statute_dataplane::limits::LimitRule {
-    fn traits(&self) -> Traits {
-        Traits { after_auth: self.reads_auth(), ..Traits::default() }
-    }
-}
-
 impl Effect {
-    pub(crate) const AUTH: &str = "Auth";
-
-    /// What it is about. The rules of OIDCPolicies and PlanPolicies are among those of auth and of rate limits.
-    pub(crate) fn topic(&self) -> &'static str {
-        match self.kind {
-            "AuthPolicy" => Self::AUTH,
-            "RateLimitPolicy" => "Rate limits",
-            "TokenRateLimitPolicy" => "Token limits",
-            "TLSPolicy" => "TLS",
-            _ => "DNS",
-        }
-    }
-
-    pub(crate) fn new<R: Described>(kind: &'static str, outcome: &Outcome<R>) -> Self {
+    pub(crate) fn new<K: Offline>(outcome: &Outcome<K::Rule>, policy_types: &[Resource]) -> Self {
+        let kind = K::RESOURCE.kind;
+        let name = |policy: &Policy<K::Rule>| Name::of(kind, policy, policy_types);
         let rules = outcome.parts().flat_map(statute_status::Part::kept).map(|kept| {
-            let (body, own) = (&kept.rule.body, kept.rule.body.traits());
+            let summary = K::summarize(&kept.rule.body);
             let traits = Traits {
-                content: statute_object::Digest::of(&format!("{body:?}")),
-                after_auth: own.after_auth || kept.guard.is_some_and(|guard| guard.body.traits().after_auth),
+                content: statute_object::Digest::of(&format!("{:?}", kept.rule.body)),
+                after_auth: summary.after_auth || kept.guard.is_some_and(|guard| K::summarize(&guard.body).after_auth),
+                role: summary.role,
+                condition: summary.condition,
+                details: summary.manifest.iter().flat_map(|manifest| leaves("", manifest)).collect(),
                 overrides: kept.source.strategy.overrides(),
-                ..own
             };
             let blocked_by = kept.obstacle.map(|obstacle| obstacle.cause.clone());
             Kept {
                 rule: kept.rule.name.to_string(),
                 name: kept.rule.name.as_str().into(),
-                summary: body.to_string(),
-                source: Name::of(kind, kept.source),
+                summary: summary.text,
+                source: name(kept.source),
                 blocked_by,
                 traits,
             }
@@ -167,15 +140,16 @@ impl Effect {
             .filter(|loss| monitor.is_none_or(|monitor| [&loss.loser.key, &loss.winner.key].contains(&&monitor.key)));
         let lost = losses.map(|loss| Lost {
             rule: loss.rule.to_string(),
-            source: Name::of(kind, loss.loser),
-            winner: Name::of(kind, loss.winner),
+            source: name(loss.loser),
+            winner: name(loss.winner),
             strategy: loss.strategy,
         });
         Self {
             kind,
-            monitored_by: monitor.map(|policy| Name::of(kind, policy)),
+            monitored_by: monitor.map(|policy| name(policy)),
             rules: rules.collect(),
             lost: lost.collect(),
+            topic: K::TOPIC,
         }
     }
 

@@ -6,14 +6,14 @@ use anstyle::Style;
 use anyhow::ensure;
 use clap::Args;
 use serde::Serialize;
-use statute_status::Phase;
 
 use crate::{
     Judged,
-    effect::{Effect, Kept, Name, Path, describe},
+    effect::{Effect, Kept, Path, describe},
     input::Input,
     judge::Judgement,
-    output::{BAD, DOUBTFUL, Format, HEADING, Page},
+    output::{BAD, Format, HEADING, TextOutput, WARNING},
+    policy_summary::PolicySummary,
     request,
     subject::Subject,
 };
@@ -54,54 +54,18 @@ pub(crate) struct Explain {
     input: Input,
 }
 
-/// A policy's standing.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(crate) struct Standing {
-    pub(crate) policy: Name,
-    pub(crate) phase: Option<Phase>,
-    pub(crate) message: String,
-}
-
-impl Standing {
-    pub(crate) fn of(policy: &Judged<'_>) -> Self {
-        Self { policy: policy.name(), phase: policy.status.phase, message: policy.status.summary().into() }
-    }
-
-    /// The policies that aim at a scope and are not serving, other than for having lost.
-    pub(crate) fn troubles(judgement: &Judgement<'_>, path: &Path) -> Vec<Self> {
-        let aiming = path.iter().filter_map(|target| judgement.troubled.get(&target.into())).flatten();
-        let mut all: Vec<_> = aiming.filter_map(|position| judgement.policies.get(*position)).map(Self::of).collect();
-        all.sort();
-        all.dedup();
-        all
-    }
-
-    pub(crate) fn write(&self, page: &mut Page, depth: usize) {
-        let style = match self.phase {
-            Some(Phase::ActiveProtect | Phase::ActiveMonitor) => HEADING,
-            Some(Phase::Rejected | Phase::Overridden) => BAD,
-            _ => DOUBTFUL,
-        };
-        page.line(
-            depth,
-            style,
-            format!("{} is {}: {}", self.policy, self.phase.map_or("", Phase::as_str), self.message),
-        );
-    }
-}
-
 /// Scopes in which the same holds.
 #[derive(Serialize)]
 struct Group<'a> {
     scopes: Vec<&'a Path>,
     effects: Vec<&'a Effect>,
-    troubles: Vec<Standing>,
+    troubles: Vec<PolicySummary>,
 }
 
 #[derive(Serialize)]
 struct Explanation<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Standing>,
+    status: Option<PolicySummary>,
     groups: Vec<Group<'a>>,
 }
 
@@ -111,9 +75,9 @@ impl Explain {
         let loaded = self.input.load()?;
         let judgement = loaded.judge(true)?;
         if let Some(asked) = asked {
-            let ways = request::ways(&asked, &judgement);
-            ensure!(!ways.is_empty(), "no Gateway has a listener for {} on port {}", asked.host, asked.port);
-            return self.output.print(&ways, || request::text(&ways)).map(drop);
+            let traces = request::traces(&asked, &judgement);
+            ensure!(!traces.is_empty(), "no Gateway has a listener for {} on port {}", asked.host, asked.port);
+            return self.output.print(&traces, || request::text(&traces)).map(drop);
         }
         let subject = Subject::find(self.subject.as_deref().unwrap_or_default(), &self.input, &loaded, &judgement)?;
         let explanation = explain(&subject, &judgement);
@@ -126,7 +90,7 @@ fn explain<'a>(subject: &Subject, judgement: &'a Judgement<'_>) -> Explanation<'
     for (path, effects) in &judgement.effects {
         let found = match subject {
             Subject::Place(target) => {
-                path.contains(target).then(|| (effects.iter().collect(), Standing::troubles(judgement, path)))
+                path.contains(target).then(|| (effects.iter().collect(), PolicySummary::troubles(judgement, path)))
             }
             Subject::Policy(policy) => {
                 let own: Vec<_> = effects.iter().filter(|effect| effect.involves(policy)).collect();
@@ -141,67 +105,65 @@ fn explain<'a>(subject: &Subject, judgement: &'a Judgement<'_>) -> Explanation<'
         groups.into_iter().map(|((effects, troubles), scopes)| Group { scopes, effects, troubles }).collect();
     groups.sort_by(|one, other| one.scopes.cmp(&other.scopes));
     let is_subject = |policy: &&Judged<'_>| matches!(subject, Subject::Policy(name) if *name == policy.name());
-    Explanation { status: judgement.policies.iter().find(is_subject).map(Standing::of), groups }
+    Explanation { status: judgement.policies.iter().find(is_subject).map(PolicySummary::of), groups }
 }
 
 /// Names some scopes, and counts the rest.
-pub(crate) fn write_scopes(page: &mut Page, scopes: &[&Path]) {
-    page.gap();
+pub(crate) fn write_scopes(out: &mut TextOutput, scopes: &[&Path]) {
+    out.gap();
     for path in scopes.iter().take(NAMED) {
-        page.line(0, HEADING, describe(path));
+        out.line(0, HEADING, describe(path));
     }
     if scopes.len() > NAMED {
-        page.line(0, HEADING, format!("and {} more alike", scopes.len() - NAMED));
+        out.line(0, HEADING, format!("and {} more alike", scopes.len() - NAMED));
     }
 }
 
 impl Kept {
-    pub(crate) fn write(&self, page: &mut Page, depth: usize, mark: &str, style: Style) {
+    pub(crate) fn write(&self, out: &mut TextOutput, depth: usize, mark: &str, style: Style) {
         let summary = if self.summary.is_empty() { String::new() } else { format!(": {}", self.summary) };
-        page.line(depth, style, format!("{mark}{}{summary}  (from {})", self.rule, self.source));
+        out.line(depth, style, format!("{mark}{}{summary}  (from {})", self.rule, self.source));
         if let Some(cause) = &self.blocked_by {
-            page.line(depth + 1, BAD, format!("blocked: {cause}"));
+            out.line(depth + 1, BAD, format!("blocked: {cause}"));
         }
     }
 }
 
 impl Explanation<'_> {
     fn text(&self, subject: &Subject) -> String {
-        let mut page = Page::default();
+        let mut out = TextOutput::default();
         match (&self.status, subject) {
-            (Some(status), _) => status.write(&mut page, 0),
-            (None, Subject::Place(target)) if self.groups.is_empty() => page.line(
-                0,
-                DOUBTFUL,
-                format!("{target} has no route attached to a listener, so no policy acts there."),
-            ),
+            (Some(status), _) => status.write(&mut out, 0),
+            (None, Subject::Place(target)) if self.groups.is_empty() => {
+                out.line(0, WARNING, format!("{target} has no route attached to a listener, so no policy acts there."));
+            }
             (None, _) => {}
         }
         for Group { scopes, effects, troubles } in &self.groups {
-            write_scopes(&mut page, scopes);
+            write_scopes(&mut out, scopes);
             if effects.is_empty() {
-                page.line(1, Style::new(), "No policy is in effect.");
+                out.line(1, Style::new(), "No policy is in effect.");
             }
             for effect in effects {
                 let monitor =
                     effect.monitored_by.as_ref().map(|monitor| format!(", only monitored, by {}", monitor.key));
-                page.line(1, Style::new(), format!("{}{}", effect.topic(), monitor.unwrap_or_default()));
+                out.line(1, Style::new(), format!("{}{}", effect.topic, monitor.unwrap_or_default()));
                 for kept in &effect.rules {
-                    kept.write(&mut page, 2, "", Style::new());
+                    kept.write(&mut out, 2, "", Style::new());
                 }
                 let verb = if effect.monitored_by.is_some() { "would lose" } else { "lost" };
                 for lost in &effect.lost {
-                    page.line(
+                    out.line(
                         2,
-                        DOUBTFUL,
+                        WARNING,
                         format!("{} of {} {verb} to {} ({})", lost.rule, lost.source.key, lost.winner, lost.strategy),
                     );
                 }
             }
             for trouble in troubles {
-                trouble.write(&mut page, 1);
+                trouble.write(&mut out, 1);
             }
         }
-        page.0
+        out.0
     }
 }

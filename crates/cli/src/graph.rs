@@ -11,6 +11,7 @@ use crate::{
     input::{Input, Loaded},
     judge::Judgement,
     output::{self, plain},
+    resources::ROUTING,
 };
 
 /// Draw the Gateways and routes with their policies, coloured by phase, and who overrides whom
@@ -98,13 +99,13 @@ impl Drawing {
     fn new(judgement: &Judgement<'_>) -> Self {
         let mut drawing = Self::default();
         let name = |kind: &str, key: &Key| Name { kind: kind.into(), key: key.clone() };
-        let places = judgement.objects.iter().filter(|object| crate::stock::ROUTING.contains(&object.resource));
+        let places = judgement.objects.iter().filter(|object| ROUTING.contains(&object.resource));
         drawing.nodes.extend(places.map(|place| (name(place.resource.kind, &place.key), Node::Place)));
-        for (site, route) in
-            judgement.topology.sites().flat_map(|site| site.attachments.iter().map(move |route| (site, route)))
+        for (node, route) in
+            judgement.topology.gateways().flat_map(|node| node.attachments.iter().map(move |route| (node, route)))
         {
             drawing.link(
-                name(site.target.kind, site.key()),
+                name(node.target.kind, node.key()),
                 name(route.kind.as_str(), &route.key),
                 Link::Serves,
                 Some(route.listener.name.to_string()),

@@ -4,12 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::{
-    Manifest,
-    cluster::Cluster,
-    judge::{Depth, Judgement},
-    read,
-};
+use crate::{KINDS, Manifest, evaluator::Depth, judge::Judgement};
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
@@ -44,24 +39,9 @@ pub(crate) struct Loaded {
     pub(crate) is_live: bool,
 }
 
-impl Input {
-    pub(crate) fn load(&self) -> anyhow::Result<Loaded> {
-        if self.files.is_empty() { Cluster::connect(self, false)?.next() } else { self.load_files(&self.files) }
-    }
-
-    pub(crate) fn load_files(&self, files: &[PathBuf]) -> anyhow::Result<Loaded> {
-        anyhow::ensure!(
-            self.context.is_none() && self.kubeconfig.is_none(),
-            "files are judged without a cluster, so --context and --kubeconfig have no use here"
-        );
-        let namespace = self.namespace.clone().unwrap_or_else(|| "default".into());
-        Ok(Loaded { manifests: read(files)?, namespace, is_narrowed: false, is_live: false })
-    }
-}
-
 impl Loaded {
     pub(crate) fn judge(&self, effects: bool) -> anyhow::Result<Judgement<'_>> {
-        Ok(Judgement::new(&self.manifests, &self.namespace, Depth { reported: self.is_live, effects })?)
+        Ok(Judgement::new(KINDS, &self.manifests, &self.namespace, Depth { reported: self.is_live, effects })?)
     }
 
     pub(crate) fn shows(&self, namespace: &str) -> bool {

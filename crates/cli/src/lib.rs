@@ -4,24 +4,33 @@
 //! files, or a cluster --> Manifests --> Judgement --> status, explain, diff, check or graph
 //! ```
 
+mod auth_regression;
 mod check;
 mod cluster;
+mod compat;
 mod diff;
 mod effect;
+mod evaluator;
 mod explain;
+mod fault;
 mod graph;
-mod harm;
 mod input;
 mod judge;
+mod kinds;
 mod lint;
+mod load;
 mod locate;
 mod manifest;
+mod manifest_store;
+mod outline;
 mod output;
+mod policy_summary;
+mod read;
 mod request;
 mod reroute;
+mod resources;
 mod source;
 mod status;
-mod stock;
 mod subject;
 mod table;
 
@@ -29,10 +38,13 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-pub use judge::{Judged, judge};
+pub use compat::*;
+pub use evaluator::Judged;
+pub use judge::{judge, judge_kinds};
+pub use kinds::{KINDS, Kind};
 pub use manifest::Manifest;
-pub use source::{InputError, parse, read};
-pub use stock::POLICIES;
+pub use read::{parse, read};
+pub use source::InputError;
 pub use table::table;
 
 /// Says whether Kuadrant policies are in force, and if not, why and because of whom

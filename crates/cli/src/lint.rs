@@ -4,32 +4,24 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use regex::Regex;
 use serde_json::{Map, Value, json};
-use statute_auth::Role;
-use statute_runtime::schema;
+use statute_policy::Role;
 
 use crate::{
-    Judged, POLICIES,
-    check::{Fault, Sort},
+    Judged, KINDS,
     effect::{Name, describe},
+    fault::{Fault, Sort},
     judge::Judgement,
 };
 
-/// In the order of [`POLICIES`].
-static SCHEMAS: LazyLock<[Value; 7]> = LazyLock::new(|| {
-    [
-        schema::<statute_auth::AuthPolicy>(),
-        schema::<statute_ratelimit::RateLimitPolicy>(),
-        schema::<statute_tokenratelimit::TokenRateLimitPolicy>(),
-        schema::<statute_tls::TlsPolicy>(),
-        schema::<statute_dns::DnsPolicy>(),
-        schema::<statute_oidc::OidcPolicy>(),
-        schema::<statute_plan::PlanPolicy>(),
-    ].map(|schema| {
+/// By kind, the schema of a whole manifest.
+static SCHEMAS: LazyLock<BTreeMap<&str, Value>> =
+    LazyLock::new(|| KINDS.iter().map(|kind| (kind.resource.kind, with_metadata(&(kind.schema)()))).collect());
+
+fn with_metadata(schema: &Value) -> Value {
     let metadata: Map<_, _> = METADATA.split_whitespace().map(|field| (field.into(), json!({}))).collect();
     let spec = schema.pointer("/properties/spec");
     json!({"properties": {"apiVersion": {}, "kind": {}, "metadata": {"properties": metadata}, "spec": spec, "status": {}}})
-})
-});
+}
 
 const METADATA: &str = "name generateName namespace labels annotations finalizers ownerReferences uid resourceVersion \
     generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink";
@@ -39,9 +31,8 @@ static HAS_HEADER: LazyLock<Option<Regex>> =
 
 /// Those that one policy has by itself.
 pub(crate) fn traps(policy: &Judged<'_>) -> Vec<Fault> {
-    let schema = POLICIES.iter().zip(&*SCHEMAS).find(|(resource, _)| resource.kind == policy.kind);
     let mut walk = Walk { kind: policy.kind, steps: Vec::new(), faults: Vec::new() };
-    if let Some((_, schema)) = schema {
+    if let Some(schema) = SCHEMAS.get(policy.kind) {
         walk.visit(&policy.manifest.object, schema);
     }
     walk.faults

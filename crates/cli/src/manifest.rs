@@ -6,7 +6,12 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use statute_object::{Address, Meta, Resource};
 
-use crate::{InputError, locate::Excerpt, source::Source, stock::resources};
+use crate::{
+    InputError,
+    locate::Excerpt,
+    resources::{CLUSTER_SCOPED, with_policies},
+    source::Source,
+};
 
 /// One object of the input.
 #[derive(Debug)]
@@ -30,6 +35,7 @@ impl Manifest {
         document: u64,
         steps: Vec<String>,
         object: Value,
+        policies: &[Resource],
         into: &mut Vec<Self>,
     ) -> Result<(), InputError> {
         let mut manifest = Self { object, source: Some(source.clone()), document, steps };
@@ -53,6 +59,7 @@ impl Manifest {
                         document,
                         [manifest.steps.clone(), vec!["items".into(), index.to_string()]].concat(),
                         item,
+                        policies,
                         into,
                     )?;
                 }
@@ -67,7 +74,7 @@ impl Manifest {
             {
                 return Err(manifest.error(&[], "the object needs both apiVersion and kind"));
             }
-            None if let Some(meant) = manifest.misspelling() => {
+            None if let Some(meant) = manifest.misspelling(policies) => {
                 let cause = format!(
                     "there is no kind {kind} in {}; did you mean {} in {}?",
                     manifest.text("apiVersion"),
@@ -87,30 +94,36 @@ impl Manifest {
     }
 
     /// Its type, in any version, if that is one that we read.
-    fn resource(&self) -> Option<Resource> {
+    fn resource(&self, policies: &[Resource]) -> Option<Resource> {
         let group = self.text("apiVersion").rsplit_once('/').map_or("", |(group, _)| group);
-        resources().find(|resource| (group, self.text("kind")) == (resource.group, resource.kind))
+        with_policies(policies).find(|resource| (group, self.text("kind")) == (resource.group, resource.kind))
     }
 
     /// The type that it misses by a letter, or by taking another of our groups. Passing it over would hide a policy.
-    fn misspelling(&self) -> Option<Resource> {
+    fn misspelling(&self, policies: &[Resource]) -> Option<Resource> {
         let is_near =
             |given: &str, known: &str| strsim::damerau_levenshtein(&given.to_lowercase(), &known.to_lowercase()) <= 1;
         let group = self.text("apiVersion").split('/').next().unwrap_or_default();
-        let mut known = resources().filter(|resource| !resource.group.is_empty());
-        let is_astray = self.resource().is_none() && known.any(|resource| is_near(group, resource.group));
-        is_astray.then(|| resources().find(|resource| is_near(self.text("kind"), resource.kind))).flatten()
+        let mut known = with_policies(policies).filter(|resource| !resource.group.is_empty());
+        let is_misspelt = self.resource(policies).is_none() && known.any(|resource| is_near(group, resource.group));
+        is_misspelt
+            .then(|| with_policies(policies).find(|resource| is_near(self.text("kind"), resource.kind)))
+            .flatten()
     }
 
     /// Its type and name, if the type is one that we read.
-    pub(crate) fn address(&self, namespace: &str) -> Result<Option<Address>, InputError> {
-        Ok(self.stored(namespace)?.map(|(resource, meta, _)| resource.at(meta.key())))
+    pub(crate) fn address(&self, namespace: &str, policies: &[Resource]) -> Result<Option<Address>, InputError> {
+        Ok(self.stored(namespace, policies)?.map(|(resource, meta, _)| resource.at(meta.key())))
     }
 
     /// The type, and the metadata and JSON that an API server would hold: with a namespace, and with no `null` fields.
-    pub(crate) fn stored(&self, namespace: &str) -> Result<Option<(Resource, Meta, String)>, InputError> {
-        let Some(resource) = self.resource() else { return Ok(None) };
-        let namespace = (!crate::stock::CLUSTER_SCOPED.contains(&resource)).then_some(namespace);
+    pub(crate) fn stored(
+        &self,
+        namespace: &str,
+        policies: &[Resource],
+    ) -> Result<Option<(Resource, Meta, String)>, InputError> {
+        let Some(resource) = self.resource(policies) else { return Ok(None) };
+        let namespace = (!CLUSTER_SCOPED.contains(&resource)).then_some(namespace);
         let json = serde_json::to_string(&WithoutNulls(&self.object)).unwrap_or_default();
         let mut meta = Meta::of(&json).map_err(|error| self.error(&error.steps, &error))?;
         if namespace.is_none() || meta.namespace.is_empty() {

@@ -10,7 +10,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
-pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub(crate) const WARNING: Style = AnsiColor::Yellow.on_default();
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const HEADING: Style = Style::new().bold();
 
@@ -55,9 +55,9 @@ pub(crate) fn plain(text: &impl Display) -> String {
 
 /// Text for people, line by line.
 #[derive(Default)]
-pub(crate) struct Page(pub(crate) String);
+pub(crate) struct TextOutput(pub(crate) String);
 
-impl Page {
+impl TextOutput {
     pub(crate) fn line(&mut self, depth: usize, style: Style, text: impl Display) {
         let style = if is_colored() { style } else { Style::new() };
         self.0.extend([format!("{}{style}{}{style:#}\n", "  ".repeat(depth), plain(&text).trim_end())]);

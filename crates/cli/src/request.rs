@@ -6,13 +6,16 @@ use anstyle::Style;
 use anyhow::Context;
 use http::{Method, Uri, uri::Authority};
 use serde::Serialize;
-use statute_dataplane::filter::{Request, Router};
+use statute_auth::AuthPolicy;
+use statute_gateway::{Request, Router};
+use statute_policy::Offline;
+use statute_status::ScopePath;
 
 use crate::{
     effect::{Effect, Kept, Path, describe},
-    explain::Standing,
     judge::Judgement,
-    output::{DOUBTFUL, HEADING, Page},
+    output::{HEADING, TextOutput, WARNING},
+    policy_summary::PolicySummary,
 };
 
 pub(crate) fn parse(line: &str, headers: &[String]) -> anyhow::Result<Request> {
@@ -53,13 +56,13 @@ pub(crate) fn parse(line: &str, headers: &[String]) -> anyhow::Result<Request> {
     })
 }
 
-/// A request's way through one Gateway.
+/// What one Gateway does with a request.
 #[derive(Serialize)]
-pub(crate) struct Way<'a> {
+pub(crate) struct RequestTrace<'a> {
     /// It ends at the listener if no route takes the request.
     scope: Path,
     steps: Vec<Step<'a>>,
-    troubles: Vec<Standing>,
+    troubles: Vec<PolicySummary>,
 }
 
 #[derive(Serialize)]
@@ -84,10 +87,10 @@ fn rank(effect: &Effect, kept: &Kept) -> u8 {
     }
 }
 
-pub(crate) fn ways<'a>(request: &Request, judgement: &'a Judgement<'_>) -> Vec<Way<'a>> {
-    let scopes = judgement.topology.sites().filter_map(|site| Router::new(site).scope(request));
-    let way = |scope: Path| {
-        let listener: Path = scope.iter().take(2).cloned().collect();
+pub(crate) fn traces<'a>(request: &Request, judgement: &'a Judgement<'_>) -> Vec<RequestTrace<'a>> {
+    let scopes = judgement.topology.gateways().filter_map(|node| Router::new(node).scope(request));
+    let trace = |scope: Path| {
+        let listener: Path = scope.iter().take_while(|target| Some(*target) != scope.route()).cloned().collect();
         let places = [Some(&listener), Some(&scope).filter(|scope| **scope != listener)];
         let effects = places.into_iter().flatten().filter_map(|path| judgement.effects.get(path)).flatten();
         let mut rules: Vec<_> = effects
@@ -97,42 +100,42 @@ pub(crate) fn ways<'a>(request: &Request, judgement: &'a Judgement<'_>) -> Vec<W
         let steps = rules.chunk_by(|one, next| (one.0, one.1) == (next.0, next.1)).filter_map(|step| {
             let (_, effect, _) = step.first()?;
             Some(Step {
-                topic: effect.topic(),
+                topic: effect.topic,
                 monitored: effect.monitored_by.is_some(),
                 rules: step.iter().map(|(.., kept)| *kept).collect(),
             })
         });
-        Way { steps: steps.collect(), troubles: Standing::troubles(judgement, &scope), scope }
+        RequestTrace { steps: steps.collect(), troubles: PolicySummary::troubles(judgement, &scope), scope }
     };
-    scopes.map(|scope| way(scope.path().into())).collect()
+    scopes.map(|scope| trace(scope.path().into())).collect()
 }
 
-pub(crate) fn text(ways: &[Way<'_>]) -> String {
-    let mut page = Page::default();
-    for Way { scope, steps, troubles } in ways {
-        page.gap();
-        let is_routed = scope.len() > 2;
-        page.line(
+pub(crate) fn text(traces: &[RequestTrace<'_>]) -> String {
+    let mut out = TextOutput::default();
+    for RequestTrace { scope, steps, troubles } in traces {
+        out.gap();
+        let is_routed = scope.route().is_some();
+        out.line(
             0,
             HEADING,
             format!("{} {}", if is_routed { "Taken by" } else { "No route takes it on" }, describe(scope)),
         );
         for (step, number) in steps.iter().zip(1..) {
-            page.line(
+            out.line(
                 1,
                 Style::new(),
                 format!("{number}. {}{}", step.topic, if step.monitored { ", only monitored" } else { "" }),
             );
             for kept in &step.rules {
-                kept.write(&mut page, 3, "", Style::new());
+                kept.write(&mut out, 3, "", Style::new());
             }
         }
-        if is_routed && !steps.iter().any(|step| step.topic == Effect::AUTH && !step.monitored) {
-            page.line(1, DOUBTFUL, "No AuthPolicy is in effect.");
+        if is_routed && !steps.iter().any(|step| step.topic == AuthPolicy::TOPIC && !step.monitored) {
+            out.line(1, WARNING, "No AuthPolicy is in effect.");
         }
         for trouble in troubles {
-            trouble.write(&mut page, 1);
+            trouble.write(&mut out, 1);
         }
     }
-    page.0
+    out.0
 }

@@ -5,11 +5,11 @@ use statute_object::Key;
 use statute_status::Target;
 
 use crate::{
-    POLICIES,
     effect::Name,
     input::{Input, Loaded},
     judge::Judgement,
-    stock::ROUTING,
+    kinds::POLICY_TYPES,
+    resources::ROUTING,
 };
 
 pub(crate) enum Subject {
@@ -24,7 +24,7 @@ impl Subject {
             text.split_once('/').with_context(|| format!("{text:?} is not KIND/NAME, such as httproute/cart"))?;
         let (rest, section) = rest.split_once('#').map_or((rest, None), |(rest, section)| (rest, Some(section)));
         let asked = kind.split('.').next().unwrap_or(kind);
-        let known = || ROUTING.into_iter().chain(POLICIES);
+        let known = || ROUTING.into_iter().chain(POLICY_TYPES.iter().copied());
         let resource =
             known().find(|known| [known.kind, known.plural].iter().any(|name| name.eq_ignore_ascii_case(asked)));
         let resource = resource.with_context(|| {
@@ -56,7 +56,7 @@ impl Subject {
             [] => bail!("there is no {} {}/{name}; try {}", resource.kind, namespace.unwrap_or_default(), list(&named)),
             _ => bail!("several namespaces have that name; give {}", list(&named)),
         };
-        if POLICIES.contains(&resource) {
+        if POLICY_TYPES.contains(&resource) {
             ensure!(section.is_none(), "a policy has no sections");
             return Ok(Self::Policy(Name { kind: resource.kind.into(), key }));
         }

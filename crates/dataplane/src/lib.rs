@@ -1,21 +1,6 @@
-//! What the policy kinds on the request path share.
-//!
-//! ```text
-//! request --> Envoy --> wasm-shim ---------> Authorino, and Limitador,
-//!                       one per Gateway,     which holds the limits
-//!                       set up by `filter`   that `limits` writes
-//! ```
-//!
-//! The shim refuses a Gateway's whole configuration over one expression that does not parse, and silently skips limits
-//! over one that fails. So all that users write goes through [`cel`] first.
+//! Deprecated. What was here is now in `statute_expr`, `statute_gateway`, `statute_limits` and `statute_policy`.
+#![allow(deprecated, reason = "it re-exports its own deprecated modules")]
 
-pub mod api;
-pub mod cel;
-pub mod filter;
-pub mod limits;
-pub mod tiers;
+mod compat;
 
-mod deployment;
-mod pattern;
-
-pub use deployment::Deployment;
+pub use compat::*;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{Cluster, cluster::text, eventually, tool, workspace};
 
-const NAMESPACE: &str = statute_runtime::DEFAULT_NAMESPACE;
+const NAMESPACE: &str = statute_policy::DEFAULT_NAMESPACE;
 
 /// What a controller's pod would be given.
 pub(crate) struct Pod {

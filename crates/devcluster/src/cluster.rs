@@ -41,7 +41,7 @@ impl Cluster {
             let (kind, name) = (text(definition, "/spec/names/kind"), text(definition, "/metadata/name"));
             match VALIDATED.get().into_iter().flatten().find(|entry| entry.defines(name)) {
                 _ if without.contains(&kind) => Ok(()),
-                Some(entry) => cluster.plane.etcd.put(entry).and_then(|()| cluster.until_served(kind)).await,
+                Some(entry) => cluster.plane.etcd.put(entry).and_then(|()| cluster.until_served(definition)).await,
                 None => cluster.install(kind).await,
             }
         };
@@ -76,22 +76,26 @@ impl Cluster {
     pub async fn define(&self, mut definition: Value) -> anyhow::Result<()> {
         let kind = text(&definition, "/spec/names/kind").to_owned();
         crds::without_descriptions(&mut definition);
-        let object = serde_json::from_value(definition)?;
+        let object = serde_json::from_value(definition.clone())?;
         self.api("CustomResourceDefinition", "")?
             .create(&PostParams::default(), &object)
             .await
             .with_context(|| format!("cannot install the CRD of {kind}"))?;
-        self.until_served(&kind).await
+        self.until_served(&definition).await
     }
 
     /// A type can be listed before its CRD is established. A copy of the CRD from that moment would never be, and the
     /// garbage collector would never learn of the type. Discovery shows only those that are.
-    async fn until_served(&self, kind: &str) -> anyhow::Result<()> {
-        let api_version = api_version(kind)?;
+    async fn until_served(&self, definition: &Value) -> anyhow::Result<()> {
+        let (group, kind) = (text(definition, "/spec/group"), text(definition, "/spec/names/kind"));
+        let first_version = |_| format!("{group}/{}", text(definition, "/spec/versions/0/name"));
+        let gvk = api_version(kind).unwrap_or_else(first_version).parse::<GroupVersion>()?.with_kind(kind);
+        let resource = ApiResource::from_gvk_with_plural(&gvk, text(definition, "/spec/names/plural"));
+        let (api_version, api) = (&resource.api_version, Api::<DynamicObject>::all_with(self.client(), &resource));
         let is_served = async || {
-            let found = self.client().list_api_group_resources(&api_version).await?;
+            let found = self.client().list_api_group_resources(api_version).await?;
             ensure!(found.resources.iter().any(|resource| resource.kind == kind), "discovery does not show it");
-            self.list(kind).await.map(drop)
+            Ok(api.list(&ListParams::default()).await.map(drop)?)
         };
         eventually(&format!("the CRD of {kind}"), is_served).await
     }

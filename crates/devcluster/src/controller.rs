@@ -29,21 +29,36 @@ pub struct Launch {
     log: PathBuf,
 }
 
+fn name_and_log(cluster: &Cluster, given: &Command) -> (String, PathBuf) {
+    static STARTED: AtomicUsize = AtomicUsize::new(0);
+    let name = Path::new(given.get_program()).file_name().unwrap_or_default().display().to_string();
+    let log = cluster.folder().join(format!("{name}-{}.log", STARTED.fetch_add(1, Ordering::Relaxed)));
+    (name, log)
+}
+
 impl Launch {
     /// `given` is a controller's binary, and any flags that should differ from those in its chart. It will run under its own
     /// ServiceAccount.
     pub async fn new(cluster: &Cluster, given: Command, proxy: Option<&Proxy>) -> anyhow::Result<Self> {
-        static STARTED: AtomicUsize = AtomicUsize::new(0);
-        let name = Path::new(given.get_program()).file_name().unwrap_or_default().display().to_string();
-        let log = cluster.folder().join(format!("{name}-{}.log", STARTED.fetch_add(1, Ordering::Relaxed)));
+        let (name, log) = name_and_log(cluster, &given);
         let pod = cluster.install_chart(&name, given.get_args()).await?;
         let kubeconfig = match proxy {
             Some(proxy) => proxy.kubeconfig(&pod.token)?,
             None => write_kubeconfig(&log.with_extension("kubeconfig"), &cluster.plane.server, &pod.token)?,
         };
+        Ok(Self::with(name, log, &given, &pod.arguments, &kubeconfig))
+    }
+
+    /// The same for a binary that has no chart. It runs as the cluster's administrator.
+    pub fn without_chart(cluster: &Cluster, given: &Command) -> Self {
+        let (name, log) = name_and_log(cluster, given);
+        Self::with(name, log, given, &[], cluster.kubeconfig().as_ref())
+    }
+
+    fn with(name: String, log: PathBuf, given: &Command, pod_arguments: &[String], kubeconfig: &Path) -> Self {
         let mut command = Command::new(given.get_program());
         command
-            .args(pod.arguments)
+            .args(pod_arguments)
             .args(["--metrics-addr=127.0.0.1:0", "--log-format=json"])
             .args(given.get_args())
             .env("KUBECONFIG", kubeconfig);
@@ -51,7 +66,7 @@ impl Launch {
         for variable in ["RUST_LOG", "HTTPS_PROXY", "https_proxy"] {
             command.env_remove(variable);
         }
-        Ok(Self { name, command, log })
+        Self { name, command, log }
     }
 
     /// Starts it, and waits until it serves its endpoints.

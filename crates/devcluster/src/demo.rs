@@ -6,9 +6,9 @@ use std::{
     process::{Command, ExitCode},
 };
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use clap::Parser;
-use statute::{Judged, Manifest};
+use statute::{Judged, KINDS, Kind, Manifest};
 use statute_devcluster::{Cluster, Controller, Prometheus, StandIns, build, eventually, tool, workspace};
 use statute_object::Key;
 use statute_status::{Phase, PolicyStatus};
@@ -60,7 +60,8 @@ async fn demo(binaries: &BTreeMap<String, PathBuf>, kubectl: &std::path::Path, o
     );
     let _stand_ins = StandIns::start(&cluster).await?;
     let mut controllers = Vec::new();
-    for (name, binary) in binaries.iter().filter(|(name, _)| name.ends_with("-controller")) {
+    for name in KINDS.iter().map(Kind::controller) {
+        let binary = binaries.get(&name).with_context(|| format!("{name} was not built"))?;
         println!("Starting {name}, with the permissions of its chart.");
         controllers.push(Controller::start(&cluster, Command::new(binary), None).await?);
     }
@@ -84,7 +85,7 @@ async fn demo(binaries: &BTreeMap<String, PathBuf>, kubectl: &std::path::Path, o
     println!("\nIn another terminal:\n");
     println!("  export KUBECONFIG={}", cluster.kubeconfig().display());
     println!("  export PATH={}:$PATH", kubectl.parent().unwrap_or(kubectl).display());
-    println!("  kubectl get {} -A", statute::POLICIES.map(|kind| kind.plural).join(","));
+    println!("  kubectl get {} -A", KINDS.iter().map(|kind| kind.resource.plural).collect::<Vec<_>>().join(","));
     println!("  kubectl -n edge delete ratelimitpolicy partner-contract    # and shop/partner-trial takes effect");
     for controller in &controllers {
         println!("  curl http://{}/metrics", controller.address());
@@ -129,9 +130,7 @@ async fn counts(cluster: &Cluster, controllers: &[Controller]) -> anyhow::Result
     for controller in controllers {
         all += &controller.metrics().await?;
     }
-    for (kind, phase) in
-        statute::POLICIES.iter().flat_map(|resource| Phase::ALL.iter().map(|phase| (resource.kind, phase)))
-    {
+    for (kind, phase) in KINDS.iter().flat_map(|kind| Phase::ALL.iter().map(|phase| (kind.resource.kind, phase))) {
         let is_in_phase =
             |policy: &&serde_json::Value| policy.pointer("/status/phase").is_some_and(|found| found == phase.as_str());
         let series = format!(

@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use sha2::{Digest, Sha256};
 
-use crate::tools::progress;
+use crate::progress::progress;
 
 const RELEASE: &str = "https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0";
 

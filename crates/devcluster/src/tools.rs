@@ -3,14 +3,14 @@
 use std::{
     env,
     fs::{self, File},
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
     process::Command,
 };
 
 use anyhow::{Context, ensure};
 
-use crate::micromamba;
+use crate::{micromamba, progress::progress};
 
 const PACKAGES: [&str; 8] = [
     "kubernetes-server=1.34.3",
@@ -91,9 +91,4 @@ pub(crate) fn install(
         File::create(&complete)?;
     }
     Ok(prefix.join("bin"))
-}
-
-/// Writes past the test harness, which would capture `eprintln!`.
-pub(crate) fn progress(line: &str) {
-    drop(writeln!(io::stderr(), "{line}"));
 }

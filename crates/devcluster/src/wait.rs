@@ -13,7 +13,7 @@ const PAUSES: [Duration; 2] = [Duration::from_millis(20), Duration::from_millis(
 
 /// Tries until an attempt succeeds. On giving up, the error says what was awaited and how the last attempt failed.
 pub async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
-    let given = std::env::var("STATUTE_PATIENCE").ok().and_then(|text| statute_runtime::go_duration(&text).ok());
+    let given = std::env::var("STATUTE_PATIENCE").ok().and_then(|text| statute_policy::go_duration(&text).ok());
     let deadline = Instant::now() + given.unwrap_or(PATIENCE);
     let [mut pause, longest] = PAUSES;
     loop {

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use statute_object::{Body, Key, Object, Objects, Pass, Write};
-use statute_owned::listener::{Custodian, Estate, Job, Post};
-use statute_runtime::{Cache, Controller, Flags, Policies, PolicyKind, Report, Selection, TopologyCache, Watches};
+use statute_owned::listener::{ListenerInputs, ListenerObjects, ListenerReconciler, ListenerTarget};
+use statute_policy::{Cache, Controller, Flags, Policies, PolicyKind, Report, Selection, TopologyCache, Watches};
 use statute_status::{ConditionStatus, Gap, MissingRef, Obstacle, Policy};
 use statute_topology::Namespace;
 
@@ -12,6 +12,7 @@ use crate::{
     DnsDetails, DnsPolicy, Publication,
     endpoints::Origin,
     evidence::awaited,
+    listeners,
     record::{DnsRecord, Exposure, RecordSpec},
 };
 
@@ -20,7 +21,7 @@ const KUBE_SYSTEM: &str = "kube-system";
 
 /// Programs dns-operator's DNSRecords.
 #[derive(Debug)]
-pub struct DnsController(Custodian);
+pub struct DnsController(ListenerReconciler);
 
 /// The flags of this controller alone.
 #[derive(Debug, clap::Args)]
@@ -60,7 +61,7 @@ impl Controller for DnsController {
     }
 
     fn lead(caches: &DnsCaches) -> Self {
-        Self(Custodian::new(caches.grace_period))
+        Self(ListenerReconciler::new(caches.grace_period))
     }
 
     fn reconcile(
@@ -70,45 +71,54 @@ impl Controller for DnsController {
         pass: &mut Pass<'_>,
     ) -> Report<DnsPolicy> {
         let (topology, records) = (caches.topology.current(), caches.records.all());
-        let roster = topology.roster(policies);
-        let exposed = crate::named(&topology).filter(|post| {
-            let outcome = roster.outcome(&post.scope);
-            !caches.addresses(post, outcome.kept().next().map(|kept| &kept.rule.body)).is_empty()
+        let policy_index = topology.policy_index(policies);
+        let exposed = listeners::named(&topology).filter(|listener_target| {
+            let outcome = policy_index.outcome(&listener_target.scope);
+            !caches.addresses(listener_target, outcome.kept().next().map(|kept| &kept.rule.body)).is_empty()
         });
-        let estate = Estate { kind: DnsPolicy::RESOURCE, roster: &roster, topology: &topology, stored: &records };
-        let program =
-            |job: &Job<'_, _, _>, policy: &_, rule: &_, pass: &mut Pass<'_>| caches.program(job, policy, rule, pass);
-        let (verdicts, coverage) = self.0.reconcile(&estate, &exposed.collect::<Vec<_>>(), pass, program);
+        let inputs =
+            ListenerInputs { kind: DnsPolicy::RESOURCE, roster: &policy_index, topology: &topology, stored: &records };
+        let program = |objects: &ListenerObjects<'_, _, _>, policy: &_, rule: &_, pass: &mut Pass<'_>| {
+            caches.program(objects, policy, rule, pass)
+        };
+        let (verdicts, coverage) = self.0.reconcile(&inputs, &exposed.collect::<Vec<_>>(), pass, program);
         Report { verdicts, coverage, details: details(&records) }
     }
 }
 
 impl DnsCaches {
-    fn addresses(&self, post: &Post<'_>, publication: Option<&Publication>) -> Vec<String> {
-        let exposure = self.exposures.get(post.site.key());
-        let all = exposure.iter().filter_map(|found| found.readable()).flat_map(|found| found.addresses(post.name));
+    fn addresses(&self, listener_target: &ListenerTarget<'_>, publication: Option<&Publication>) -> Vec<String> {
+        let exposure = self.exposures.get(listener_target.site.key());
+        let all = exposure
+            .iter()
+            .filter_map(|found| found.readable())
+            .flat_map(|found| found.addresses(listener_target.name));
         all.filter(|address| publication.is_none_or(|publication| !publication.excludes(address)))
             .map(Into::into)
             .collect()
     }
 
-    fn spec(&self, post: &Post<'_>, publication: &Publication) -> Result<RecordSpec, Arc<Obstacle>> {
+    fn spec(
+        &self,
+        listener_target: &ListenerTarget<'_>,
+        publication: &Publication,
+    ) -> Result<RecordSpec, Arc<Obstacle>> {
         let key = Key::cluster(KUBE_SYSTEM);
         let cluster = self
             .kube_system
             .get(&key)
             .ok_or_else(|| Obstacle::absent(MissingRef::new(Namespace::RESOURCE.kind, &key)))?;
         let origin = Origin { cluster: &cluster.meta.uid, ttl: self.flags.ttl, balancer_ttl: self.flags.lb_ttl };
-        let addresses = self.addresses(post, Some(publication));
+        let addresses = self.addresses(listener_target, Some(publication));
         let addresses: Vec<_> = addresses.iter().map(String::as_str).collect();
         Ok(RecordSpec {
-            root_host: post.hostname.clone(),
+            root_host: listener_target.hostname.clone(),
             provider_ref: publication.provider.clone(),
             delegate: publication.delegate,
             health_check: publication.health_check.clone(),
             endpoints: origin.endpoints(
-                post.site.key(),
-                post.hostname.as_str(),
+                listener_target.site.key(),
+                listener_target.hostname.as_str(),
                 &addresses,
                 publication.balancing.as_ref(),
             ),
@@ -117,16 +127,16 @@ impl DnsCaches {
 
     fn program(
         &self,
-        job: &Job<'_, Publication, DnsRecord>,
+        objects: &ListenerObjects<'_, Publication, DnsRecord>,
         policy: &Policy<Publication>,
         publication: &Publication,
         pass: &mut Pass<'_>,
     ) -> Result<Option<Gap>, Arc<Obstacle>> {
-        let Some(name) = job.names.first().filter(|_| self.records.is_installed()) else {
+        let Some(name) = objects.names.first().filter(|_| self.records.is_installed()) else {
             return Err(Obstacle::absent(MissingRef::definition(DnsRecord::RESOURCE)));
         };
-        let spec = self.spec(job.post, publication)?;
-        if let Ok(Some(stored)) = job.stored(name)
+        let spec = self.spec(objects.post, publication)?;
+        if let Ok(Some(stored)) = objects.stored(name)
             && stored.readable().is_some_and(|record| record.cannot_become(&spec))
         {
             let write = Write::delete(DnsRecord::RESOURCE, &stored.meta);
@@ -134,14 +144,14 @@ impl DnsCaches {
             pass.writes.push(write);
             return Ok(Some(gap));
         }
-        match job.put(name, policy, &spec, |record| record.spec.means(&spec), pass) {
+        match objects.put(name, policy, &spec, |record| record.spec.means(&spec), pass) {
             Ok((address, meta, record)) => awaited(&address, meta.generation, record),
             Err(gap) => Ok(Some(gap)),
         }
     }
 }
 
-/// By policy, the records that are in its charge.
+/// By policy, the records that it controls.
 fn details(records: &Objects<DnsRecord>) -> BTreeMap<Key, DnsDetails> {
     let mut all: BTreeMap<_, DnsDetails> = BTreeMap::new();
     for (key, stored) in records {

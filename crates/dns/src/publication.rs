@@ -4,7 +4,7 @@ use std::{fmt, net::IpAddr, sync::LazyLock};
 
 use ipnet::IpNet;
 use regex::bytes::{Regex, RegexBuilder};
-use statute_runtime::{GoDuration, go_duration};
+use statute_policy::{GoDuration, go_duration};
 use statute_status::Invalid;
 
 use crate::{

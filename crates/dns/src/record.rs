@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use statute_object::{Body, Resource};
-use statute_owned::listener::Ward;
+use statute_owned::listener::ListenerResource;
 use statute_status::Condition;
 use statute_topology::{Gateway, Hostname};
 
@@ -22,7 +22,7 @@ impl Body for DnsRecord {
     const WRITTEN: bool = true;
 }
 
-impl Ward for DnsRecord {
+impl ListenerResource for DnsRecord {
     fn serves(&self, hostname: &Hostname) -> bool {
         self.spec.root_host == *hostname
     }

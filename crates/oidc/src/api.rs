@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-use statute_dataplane::api::Credentials;
+use statute_policy::api::Credentials;
 
 /// Where users log in, and who is let through.
 #[skip_serializing_none]

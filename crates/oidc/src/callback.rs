@@ -28,14 +28,14 @@ struct Host<'a> {
 
 fn hosts<'a>(policy: &Policy<Login>, own_route: &Key, topology: &'a Topology) -> Vec<Host<'a>> {
     let mut hosts = Vec::new();
-    for (target, site) in policy.targets.iter().flat_map(|target| topology.sites().map(move |site| (target, site))) {
-        let gateway = site.key();
+    for (target, node) in policy.targets.iter().flat_map(|target| topology.gateways().map(move |node| (target, node))) {
+        let gateway = node.key();
         let is_under =
-            |listener: &Listener| [site.target.clone(), site.target.section(listener.name.clone())].contains(target);
-        for listener in site.http_listeners().filter(|listener| is_under(listener)) {
+            |listener: &Listener| [node.target.clone(), node.target.section(listener.name.clone())].contains(target);
+        for listener in node.http_listeners().filter(|listener| is_under(listener)) {
             hosts.push(Host { gateway, listener, name: listener.hosts(), age: Timestamp::MIN });
         }
-        for route in site.attachments.iter().filter(|route| route.kind == RouteKind::Http && route.key != *own_route) {
+        for route in node.attachments.iter().filter(|route| route.kind == RouteKind::Http && route.key != *own_route) {
             if is_under(&route.listener) || (target.kind, &target.object) == (route.kind.as_str(), &route.key) {
                 let host =
                     |name: &Hostname| Host { gateway, listener: &route.listener, name: name.clone(), age: route.age };

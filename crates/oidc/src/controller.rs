@@ -2,9 +2,9 @@
 
 use statute_object::{Object, Pass};
 use statute_owned::{Child, Children};
-use statute_runtime::{Cache, Controller, Flags, NoFlags, Policies, Report, TopologyCache, Watches};
+use statute_policy::{Cache, Controller, Flags, NoFlags, Policies, Report, TopologyCache, Watches};
 
-use crate::{Auth, OidcPolicy, Routes, World};
+use crate::{Auth, OidcInputs, OidcPolicy, Routes};
 
 /// Programs AuthPolicies and callback routes.
 #[derive(Debug)]
@@ -42,16 +42,16 @@ impl Controller for OidcController {
         policies: Policies<OidcPolicy>,
         pass: &mut Pass<'_>,
     ) -> Report<OidcPolicy> {
-        let world = World {
+        let inputs = OidcInputs {
             topology: &caches.topology.current(),
             policies: Children::from(caches.policies.all()),
             is_installed: caches.policies.is_installed(),
             routes: Children::from(caches.routes.all()),
         };
         if caches.retiring {
-            world.policies.remove_all(pass);
-            world.routes.remove_all(pass);
+            inputs.policies.remove_all(pass);
+            inputs.routes.remove_all(pass);
         }
-        world.reconcile(&policies, pass)
+        inputs.reconcile(&policies, pass)
     }
 }

@@ -5,7 +5,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use statute_dataplane::cel::quote;
+use statute_expr::quote;
 use statute_object::{Digest, Key};
 use statute_status::TargetRef;
 

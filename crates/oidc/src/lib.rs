@@ -12,36 +12,17 @@
 
 mod api;
 mod callback;
+mod compat;
 mod controller;
 mod flow;
+mod kind;
 mod login;
+mod offline;
 mod reconcile;
 
-use statute_object::{Meta, Resource};
-use statute_runtime::{NoDetails, PolicyKind, Reading};
-use statute_status::MergeStrategy;
-
 pub use api::OidcSpec;
+pub use compat::*;
 pub use controller::OidcController;
+pub use kind::OidcPolicy;
 pub use login::Login;
-pub use reconcile::{Auth, Routes, World};
-
-/// The kind.
-#[derive(Debug)]
-pub struct OidcPolicy;
-
-impl PolicyKind for OidcPolicy {
-    const RESOURCE: Resource = Resource::new("extensions.kuadrant.io", "v1alpha1", "OIDCPolicy", "oidcpolicies");
-    const DESCRIPTION: &'static str =
-        "Has browsers log in at an OpenID Connect provider before they reach a Gateway or a route.";
-    const TARGETS: &'static [&'static str] = &["Gateway", "HTTPRoute"];
-    const STRATEGY: MergeStrategy = MergeStrategy::None;
-
-    type Spec = OidcSpec;
-    type Rule = Login;
-    type Details = NoDetails;
-
-    fn read(_: &Meta, spec: &OidcSpec) -> Reading<Login> {
-        Reading::whole(Login::new(spec))
-    }
-}
+pub use reconcile::{Auth, OidcInputs, Routes};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use http::Uri;
-use statute_dataplane::api::{ByName, Credentials, Field};
+use statute_policy::api::{ByName, Credentials, Field};
 use statute_status::Invalid;
 
 use crate::{OidcSpec, api::SecretKey};

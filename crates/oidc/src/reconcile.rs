@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::Deserialize;
 use statute_object::{Body, Pass, Reports, Resource};
 use statute_owned::{ChildKind, Children, PolicyReport};
-use statute_runtime::{Coverage, Policies, PolicyKind, Report};
+use statute_policy::{Coverage, Policies, PolicyKind, Report};
 use statute_status::{Evidence, Gap, Invalid, MissingRef, Obstacle, Policy, PolicyStatus, Target, TargetRef};
 use statute_topology::{HttpRoute, Topology};
 
@@ -47,7 +47,7 @@ struct ParentStatus {
 }
 
 /// What one pass reads.
-pub struct World<'a> {
+pub struct OidcInputs<'a> {
     /// The Gateways and routes.
     pub topology: &'a Topology,
     /// Empty if their CRD is not installed.
@@ -70,7 +70,7 @@ fn names(policy: &Policy<Login>) -> [String; 3] {
     ["", "-callback", "-failed"].map(|suffix| format!("{}{suffix}", policy.key.name))
 }
 
-impl World<'_> {
+impl OidcInputs<'_> {
     /// Plans the writes, and judges every policy.
     pub fn reconcile(&self, policies: &Policies<OidcPolicy>, pass: &mut Pass<'_>) -> Report<OidcPolicy> {
         let mut callbacks = BTreeMap::new();
@@ -78,12 +78,12 @@ impl World<'_> {
             let found = self.callback(policy).map(|found| callbacks.extend(found.map(|found| (&policy.key, found))));
             Policy::provided(policy, found)
         });
-        let mut roster = self.topology.roster(checked);
+        let mut policy_index = self.topology.policy_index(checked);
         let by_age: Vec<_> =
-            roster.policies().filter(|policy| policy.meta.deletion_timestamp.is_none()).cloned().collect();
+            policy_index.policies().filter(|policy| policy.meta.deletion_timestamp.is_none()).cloned().collect();
         let (mut holders, mut progress) = (BTreeMap::new(), BTreeMap::new());
         for policy in by_age.iter().filter(|_| self.is_installed) {
-            let targets = roster.uncontested(policy);
+            let targets = policy_index.uncontested(policy);
             let login = policy.rules().first().map(|rule| &rule.body).zip(callbacks.get(&policy.key));
             match login {
                 _ if targets.is_empty() && policy.rules.is_ok() => self.remove(policy, pass),
@@ -95,7 +95,7 @@ impl World<'_> {
                             self.program(policy, &Flow { policy: &policy.key, login, callback }, &targets, pass),
                         );
                     } else {
-                        roster.defeat(
+                        policy_index.defeat(
                             policy,
                             holder,
                             format!("the callback {}{}", callback.url.host, callback.url.path),
@@ -108,15 +108,15 @@ impl World<'_> {
         }
 
         let is_callback = |route: &Target| self.routes.all.get(&route.object).is_some_and(|route| route.meta.is_ours());
-        let scopes = self.topology.sites().flat_map(|site| site.scopes());
+        let scopes = self.topology.gateways().flat_map(|node| node.scopes());
         let scopes = scopes.filter(|scope| {
-            scope.path().get(2).is_some_and(|route| route.kind == Routes::RESOURCE.kind && !is_callback(route))
+            scope.route().is_some_and(|route| route.kind == Routes::RESOURCE.kind && !is_callback(route))
         });
         let (mut outcomes, mut covering) = (Vec::new(), Vec::new());
         for scope in scopes {
-            covering.push(Arc::new(roster.outcome(&scope)));
+            covering.push(Arc::new(policy_index.outcome(&scope)));
             // The children do the merging.
-            for mut outcome in roster.apart(&scope) {
+            for mut outcome in policy_index.apart(&scope) {
                 outcome.block(|kept| match progress.get(&kept.source.key) {
                     Some(progress) => progress.rest.clone().err(),
                     None => Some(Obstacle::absent(MissingRef::definition(Auth::RESOURCE))),
@@ -125,7 +125,7 @@ impl World<'_> {
             }
         }
         let unknown = || Evidence::everywhere(Some(Gap::absence("the policy has no children")));
-        let mut verdicts = roster.verdicts(&outcomes, |part| {
+        let mut verdicts = policy_index.verdicts(&outcomes, |part| {
             progress.get(&part.policy.key).and_then(|progress| progress.rest.clone().ok()).unwrap_or_else(unknown)
         });
         for (key, verdict) in &mut verdicts {

@@ -2,10 +2,10 @@ use std::{marker::PhantomData, sync::Arc};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use statute_object::{Address, Body, Canonical, Key, Meta, Object, Objects, Pass, Resource, Write};
-use statute_runtime::{PARENT_CREATED, PARENT_INVALID};
+use statute_policy::{PARENT_CREATED, PARENT_INVALID};
 use statute_status::{Gap, Invalid, Phase, Policy, PolicyStatus, TargetRef, Targeting};
 
-use crate::is_of;
+use crate::owner::is_of;
 
 /// A type of object that can be a policy's child.
 pub trait ChildKind: Eq + Send + Sync + 'static {

@@ -6,12 +6,6 @@
 pub mod listener;
 
 mod children;
+mod owner;
 
 pub use children::{Child, ChildKind, Children, PolicyReport};
-
-use statute_object::{Owner, Resource};
-
-/// Whether an owner is of a type, in any version.
-fn is_of(owner: &Owner, resource: Resource) -> bool {
-    owner.kind == resource.kind && owner.api_version.split('/').next() == Some(resource.group)
-}

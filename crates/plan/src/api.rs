@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-use statute_dataplane::limits::{Counter, Rate};
+use statute_limits::{Counter, Rate};
 
 /// The tiers, and how their requests are counted.
 #[skip_serializing_none]

@@ -1,11 +1,11 @@
 //! Gives the pass what the watches have seen.
 
-use statute_dataplane::tiers::{AnswerMap, SharedMap};
+use statute_gateway::tiers::{AnswerMap, SharedMap};
 use statute_object::{Object, Pass};
 use statute_owned::{Child, Children};
-use statute_runtime::{Cache, Controller, Flags, NoFlags, Policies, Report, Selection, TopologyCache, Watches};
+use statute_policy::{Cache, Controller, Flags, NoFlags, Policies, Report, Selection, TopologyCache, Watches};
 
-use crate::{Limits, PlanPolicy, World};
+use crate::{Limits, PlanInputs, PlanPolicy};
 
 /// Programs RateLimitPolicies, and hands tiers to the AuthPolicy controller.
 #[derive(Debug)]
@@ -51,10 +51,10 @@ impl Controller for PlanController {
             children.remove_all(pass);
         }
         let exports = topology
-            .sites()
-            .filter_map(|site| Some((site.key().clone(), AnswerMap::exports(&answers, namespace, site.key())?)));
+            .gateways()
+            .filter_map(|node| Some((node.key().clone(), AnswerMap::exports(&answers, namespace, node.key())?)));
         let children = caches.children.is_installed().then_some(children);
-        World { namespace, topology: &topology, children, maps: caches.maps.all(), exports: exports.collect() }
+        PlanInputs { namespace, topology: &topology, children, maps: caches.maps.all(), exports: exports.collect() }
             .reconcile(policies, pass)
     }
 }

@@ -6,35 +6,16 @@
 //! ```
 
 mod api;
+mod compat;
 mod controller;
+mod kind;
+mod offline;
 mod plan;
 mod reconcile;
 
-use statute_object::{Meta, Resource};
-use statute_runtime::{NoDetails, PolicyKind, Reading};
-use statute_status::MergeStrategy;
-
 pub use api::PlanSpec;
+pub use compat::*;
 pub use controller::PlanController;
+pub use kind::PlanPolicy;
 pub use plan::Plan;
-pub use reconcile::{Limits, World};
-
-/// The kind.
-#[derive(Debug)]
-pub struct PlanPolicy;
-
-impl PolicyKind for PlanPolicy {
-    const RESOURCE: Resource = Resource::new("extensions.kuadrant.io", "v1alpha1", "PlanPolicy", "planpolicies");
-    const DESCRIPTION: &'static str = "Sorts authenticated callers into tiers, each with its own limits.";
-    const TARGETS: &'static [&'static str] = &["Gateway", "HTTPRoute", "GRPCRoute"];
-    const STRATEGY: MergeStrategy = MergeStrategy::None;
-    const HAS_MODE: bool = true;
-
-    type Spec = PlanSpec;
-    type Rule = Plan;
-    type Details = NoDetails;
-
-    fn read(_: &Meta, spec: &PlanSpec) -> Reading<Plan> {
-        Reading::whole(Plan::new(spec))
-    }
-}
+pub use reconcile::{Limits, PlanInputs};

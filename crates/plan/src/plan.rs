@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use statute_dataplane::{
-    api::{Field, When},
-    cel::{Budget, Expression, Yields, check_for_authorino, quote},
-    limits::{Counter, Rate},
-    tiers::Tier,
-};
+use statute_expr::{Budget, Expression, Yields, check_for_authorino, quote};
+use statute_gateway::tiers::Tier;
+use statute_limits::{Counter, Rate};
+use statute_policy::api::{Field, When};
 use statute_status::{Invalid, Mode, TargetRef};
 
 use crate::{PlanSpec, api::Quotas};

@@ -5,14 +5,14 @@ use std::{
     sync::Arc,
 };
 
-use statute_dataplane::{
-    filter::Exports,
+use statute_gateway::{
+    Exports,
     tiers::{SharedMap, Tiers},
 };
 use statute_object::{Body, Key, Objects, Pass, Resource, Write};
 use statute_owned::{ChildKind, Children, PolicyReport};
-use statute_runtime::{Coverage, Policies, PolicyKind, Report};
-use statute_status::{Evidence, Gap, MissingRef, Obstacle, Part, Policy, PolicyStatus, Roster, Scope};
+use statute_policy::{Coverage, Policies, PolicyKind, Report};
+use statute_status::{Evidence, Gap, MissingRef, Obstacle, Part, Policy, PolicyIndex, PolicyStatus, Scope};
 use statute_topology::Topology;
 
 use crate::{Plan, PlanPolicy};
@@ -28,7 +28,7 @@ impl ChildKind for Limits {
 }
 
 /// What one pass reads.
-pub struct World<'a> {
+pub struct PlanInputs<'a> {
     /// Statute's own namespace.
     pub namespace: &'a str,
     /// The Gateways and routes.
@@ -51,32 +51,32 @@ struct Progress {
     child: Result<PolicyReport, Gap>,
 }
 
-impl World<'_> {
+impl PlanInputs<'_> {
     /// Plans the writes, and judges every policy.
     pub fn reconcile(&self, policies: Policies<PlanPolicy>, pass: &mut Pass<'_>) -> Report<PlanPolicy> {
         let name_is_free = |policy: &Policy<Plan>| {
             self.children.as_ref().map_or(Ok(()), |children| children.get(policy, &policy.key.name).map(drop))
         };
         let checked = policies.into_iter().map(|policy| Policy::provided(&policy, name_is_free(&policy)));
-        let roster = self.topology.roster(checked);
+        let policy_index = self.topology.policy_index(checked);
         let mut published = BTreeSet::new();
-        let present = roster.policies().filter(|policy| policy.meta.deletion_timestamp.is_none());
+        let present = policy_index.policies().filter(|policy| policy.meta.deletion_timestamp.is_none());
         let progress: BTreeMap<_, _> = present
-            .filter_map(|policy| Some((&policy.key, self.program(policy, &roster, &mut published, pass)?)))
+            .filter_map(|policy| Some((&policy.key, self.program(policy, &policy_index, &mut published, pass)?)))
             .collect();
         let unwanted =
             self.maps.values().filter(|map| Tiers::are_in(&map.meta) && !published.contains(&*map.meta.name));
         pass.writes.extend(unwanted.map(|map| Write::delete(SharedMap::RESOURCE, &map.meta)));
 
         let mut outcomes = Vec::new();
-        for scope in self.topology.sites().flat_map(|site| site.scopes()) {
-            for mut outcome in [roster.outcome(&scope)].into_iter().chain(roster.previews(&scope)) {
+        for scope in self.topology.gateways().flat_map(|node| node.scopes()) {
+            for mut outcome in [policy_index.outcome(&scope)].into_iter().chain(policy_index.previews(&scope)) {
                 outcome.block(|kept| self.obstacle(&scope, progress.get(&kept.source.key)));
                 outcomes.push(Arc::new(outcome));
             }
         }
         let mut without_auth = BTreeSet::new();
-        let mut verdicts = roster.verdicts(&outcomes, |part: Part<'_, Plan>| {
+        let mut verdicts = policy_index.verdicts(&outcomes, |part: Part<'_, Plan>| {
             let (scope, progress) = (part.outcome.scope(), progress.get(&part.policy.key));
             let exported = self.exports(scope).and_then(|exports| exports.at(scope));
             without_auth.extend(exported.is_none().then(|| part.policy.key.clone()));
@@ -90,7 +90,8 @@ impl World<'_> {
             let missing = &child.status.missing_refs;
             let misses_only_tier = !missing.is_empty() && missing.iter().all(|missing| missing.name == *path);
             if misses_only_tier && !without_auth.contains(key) {
-                verdict.doubt(&Gap::absence(format!("waiting for the tiers to reach {}", child.address)));
+                verdict
+                    .withhold_confirmation(&Gap::absence(format!("waiting for the tiers to reach {}", child.address)));
             } else {
                 verdict.follow(child.status.clone());
             }
@@ -102,11 +103,11 @@ impl World<'_> {
     fn program(
         &self,
         policy: &Policy<Plan>,
-        roster: &Roster<Plan>,
+        policy_index: &PolicyIndex<Plan>,
         published: &mut BTreeSet<String>,
         pass: &mut Pass<'_>,
     ) -> Option<Progress> {
-        let (children, name, targets) = (self.children.as_ref()?, &policy.key.name, roster.uncontested(policy));
+        let (children, name, targets) = (self.children.as_ref()?, &policy.key.name, policy_index.uncontested(policy));
         let Some(plan) = policy.rules().first().map(|rule| &rule.body) else {
             children.suspend(policy, name, pass);
             return None;
@@ -131,7 +132,7 @@ impl World<'_> {
     }
 
     fn exports(&self, scope: &Scope) -> Option<&Arc<Exports>> {
-        self.exports.get(&scope.path().first()?.object)
+        self.exports.get(&scope.gateway()?.object)
     }
 
     fn obstacle(&self, scope: &Scope, progress: Option<&Progress>) -> Option<Arc<Obstacle>> {

@@ -1,14 +1,12 @@
 //! RateLimitPolicy: limits on the number of requests, counted by Limitador and applied by the gateway's filter.
 //!
-//! What is particular to the kind is here. How limits merge and are programmed is in [`statute_dataplane::limits`].
+//! What is particular to the kind is here. How limits merge and are programmed is in [`statute_limits`].
 
-use statute_dataplane::{
-    filter::Source,
-    limits::{self, LimitKind, LimitRule, LimitSpec},
-};
-use statute_object::{Meta, Resource};
-use statute_runtime::{NoDetails, PolicyKind, Reading};
-use statute_status::MergeStrategy;
+use statute_gateway::Source;
+use statute_limits::{LimitKind, LimitRule, LimitSpec};
+use statute_object::{Meta, Pass, Resource};
+use statute_policy::{NoDetails, Offline, OfflineInputs, Policies, PolicyKind, Reading, RuleSummary};
+use statute_status::{MergeStrategy, Verdicts};
 
 /// The kind.
 #[derive(Debug)]
@@ -27,11 +25,23 @@ impl PolicyKind for RateLimitPolicy {
     type Details = NoDetails;
 
     fn read(meta: &Meta, spec: &LimitSpec) -> Reading<LimitRule> {
-        limits::read(Self::PREFIX, &meta.key(), spec)
+        statute_limits::read(Self::PREFIX, &meta.key(), spec)
     }
 }
 
 impl LimitKind for RateLimitPolicy {
     const PREFIX: &'static str = "limit";
     const SOURCE: Source = Source::RateLimit;
+}
+
+impl Offline for RateLimitPolicy {
+    const TOPIC: &'static str = "Rate limits";
+
+    fn judge(policies: Policies<Self>, inputs: &mut OfflineInputs<'_>, _: &mut Pass<'_>) -> Verdicts<LimitRule> {
+        statute_limits::judge_offline::<Self>(policies, inputs)
+    }
+
+    fn summarize(rule: &LimitRule) -> RuleSummary {
+        statute_limits::summarize(rule)
+    }
 }

@@ -1,6 +1,6 @@
 //! The RateLimitPolicy controller.
 
-use statute_dataplane::limits::LimitController;
+use statute_limits::LimitController;
 use statute_ratelimit::RateLimitPolicy;
 
 fn main() -> std::process::ExitCode {

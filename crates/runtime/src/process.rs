@@ -1,20 +1,15 @@
 //! A controller's process, from its flags to its shutdown.
+//!
+//! It has two threads. The main one runs the passes, and the writes that they plan. The other runs every spawned task:
+//! the watches, the Lease, the probes and the connections. So a long pass holds up none of those.
 
-use std::{
-    env,
-    io::Write as _,
-    net::Ipv4Addr,
-    pin::pin,
-    process::ExitCode,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{env, future, io::Write as _, net::Ipv4Addr, pin::pin, process::ExitCode, sync::Arc, thread, time::Duration};
 
 use anyhow::Context;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use kube::Config;
-use statute_object::{Digest, Key};
-use statute_status::Mode;
+use statute_object::Digest;
+use statute_policy::{Controller, Flags, MarkAffected, PolicyKind, Selection, Watches};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -24,18 +19,16 @@ use tokio::{
 };
 
 use crate::{
-    Cache, Controller, Flags, PolicyKind, Selection, Watches,
-    endpoints::{Readiness, endpoints},
-    lease::{Claim, Elector},
-    marks::{self, Markable, Reach},
-    metrics::Metrics,
-    observer::observe,
-    schema::Schema,
-    stored::{Gist, Stored},
-    telemetry::Telemetry,
-    term::Term,
-    writer::Writer,
+    cache::{readiness::Readiness, schema_check::SchemaCheck, watcher::Watcher},
+    leader::{claim::Claim, election::Elector},
+    reconcile::{leader_loop::LeaderLoop, pass_timer::PassTimer, read_only::observe, state::ProcessState},
+    status::affected,
+    telemetry::{endpoints::endpoints, logs_and_traces::Telemetry, metrics::Metrics},
+    write::writer::Writer,
 };
+
+/// The task thread gets a main thread's stack, since a watch parses each policy's CEL as it arrives.
+const STACK_SIZE: usize = 8 << 20;
 
 const RELEASE_DEADLINE: Duration = Duration::from_secs(2);
 
@@ -70,18 +63,15 @@ pub fn main<C: Controller>(name: &'static str, version: &'static str) -> ExitCod
         flags.metrics_addr = (Ipv4Addr::LOCALHOST, 0).into();
     }
     let result = match arguments.command {
-        Some(Command::Crd) => crate::crd::<C::Kind>().and_then(|crd| Ok(std::io::stdout().write_all(crd.as_bytes())?)),
-        // One thread is enough, since the API server sets the pace, and it keeps the process small.
-        None | Some(Command::Retire) => {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
-                runtime.block_on(async {
-                    let telemetry = Telemetry::start(name, arguments.common.log_format)?;
-                    let result = run::<C>(name, version, &arguments.common, arguments.own).await;
-                    telemetry.flush().await;
-                    result
-                })
-            })
+        Some(Command::Crd) => {
+            statute_policy::crd::<C::Kind>().and_then(|crd| Ok(std::io::stdout().write_all(crd.as_bytes())?))
         }
+        None | Some(Command::Retire) => beside_task_thread(async {
+            let telemetry = Telemetry::start(name, arguments.common.log_format)?;
+            let result = run::<C>(name, version, &arguments.common, arguments.own).await;
+            telemetry.flush().await;
+            result
+        }),
     };
     result.map_or_else(
         |error| {
@@ -92,26 +82,22 @@ pub fn main<C: Controller>(name: &'static str, version: &'static str) -> ExitCod
     )
 }
 
-/// What outlives a term as leader.
-pub(crate) struct Shared<C: Controller> {
-    pub(crate) identity: String,
-    pub(crate) watches: Arc<Watches>,
-    pub(crate) policies: Cache<Stored<C::Kind>>,
-    pub(crate) caches: C::Caches,
-    pub(crate) writer: Writer,
-    pub(crate) flags: Flags,
-    pub(crate) markable: Markable,
-    pub(crate) readiness: Arc<Readiness<C::Kind>>,
-    /// With `--read-only`, the statuses that would be written.
-    pub(crate) observed: Arc<Mutex<Option<Observed>>>,
+/// Runs `main` on this thread, and all that it spawns on one other. The API server sets the pace, so more would only
+/// take memory.
+fn beside_task_thread(main: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let handle = runtime.handle().clone();
+    thread::Builder::new()
+        .name("tasks".into())
+        .stack_size(STACK_SIZE)
+        .spawn(move || runtime.block_on(future::pending::<()>()))?;
+    handle.block_on(main)
 }
-
-type Observed = Vec<(Key, Mode, Gist)>;
 
 async fn run<C: Controller>(name: &str, version: &str, flags: &Flags, own: C::Flags) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let config = Config::infer().await.context("found no cluster: set KUBECONFIG, or run in a pod")?;
-    let client = crate::client(config).context("cannot set up a client for the cluster")?;
+    let client = statute_client::client(config).context("cannot set up a client for the cluster")?;
     let listener = TcpListener::bind(flags.metrics_addr)
         .await
         .with_context(|| format!("cannot listen on {} (--metrics-addr)", flags.metrics_addr))?;
@@ -119,49 +105,55 @@ async fn run<C: Controller>(name: &str, version: &str, flags: &Flags, own: C::Fl
     let metrics = Arc::new(Metrics::new(C::Kind::RESOURCE, C::Kind::HAS_MODE, version)?);
     let mut watches = Watches::default();
     let (policies, caches) = (watches.add(C::Kind::RESOURCE, Selection::default()), C::watch(own, flags, &mut watches));
-    let markable =
-        marks::watch::<C::Kind>(if flags.read_only { Reach::None } else { flags.mark_affected }, &mut watches);
-    let (watches, schema) = (Arc::new(watches), (!flags.read_only).then(Schema::default));
-    let shared = Shared::<C> {
+    let target_statuses = affected::watch::<C::Kind>(
+        if flags.read_only { MarkAffected::None } else { flags.mark_affected },
+        &mut watches,
+    );
+    let (watches, schema) = (Arc::new(watches), (!flags.read_only).then(SchemaCheck::default));
+    let state = ProcessState::<C> {
         identity: identity(),
         readiness: Arc::new(Readiness { watches: watches.clone(), policies: policies.clone(), schema: schema.clone() }),
         flags: flags.clone(),
         observed: Arc::default(),
+        passes: Arc::new(PassTimer::new(flags.pass_deadline)),
         policies,
         caches,
-        markable,
+        target_statuses,
         watches,
         writer: Writer { client: client.clone(), name: name.into(), metrics: metrics.clone() },
     };
-    tracing::info!(version, identity = shared.identity, metrics = %listener.local_addr()?, "started");
+    tracing::info!(version, identity = state.identity, metrics = %listener.local_addr()?, "started");
     let mut tasks = JoinSet::new();
-    shared.watches.start(&client, &metrics, &mut tasks);
-    tasks.spawn(crate::serve(listener, endpoints(&shared)));
+    for watch in state.watches.iter() {
+        tasks.spawn(Watcher::new(watch.clone(), client.clone(), metrics.watch_errors(watch.resource)).run());
+    }
+    tasks.spawn(crate::serve(listener, endpoints(&state)));
 
     if let Some(schema) = schema {
-        tasks.spawn(schema.follow(client.clone(), C::Kind::RESOURCE, shared.watches.waker()));
+        tasks.spawn(schema.follow(client.clone(), C::Kind::RESOURCE, state.watches.waker()));
     }
 
     let (claim, claims) = watch::channel(None);
-    let mut elector = (flags.leader_elect && !flags.read_only)
-        .then(|| Elector::new(client, &flags.namespace, name, shared.identity.clone(), flags.lease_duration));
+    let mut election = JoinSet::new();
+    let elector = (flags.leader_elect && !flags.read_only)
+        .then(|| Elector::new(client, &flags.namespace, name, state.identity.clone(), flags.lease_duration));
     let elect = async {
         if flags.read_only {
-            match observe(&shared).await {}
+            match observe(&state).await {}
         }
         // A replica that cannot list would hold the Lease and do nothing with it.
-        while shared.readiness.objection().is_some() {
-            shared.watches.waker().woken().await;
+        while state.readiness.reason_not_ready().is_some() {
+            state.watches.waker().woken().await;
         }
-        let Some(elector) = &mut elector else {
+        let Some(elector) = elector.clone() else {
             claim.send_replace(Some(Claim::unopposed()));
-            return std::future::pending().await;
+            return future::pending().await;
         };
         if flags.retiring {
             tracing::info!("waiting for the Lease, which a controller that is still running will not give up");
         }
-        elector.run(&claim).await;
-        std::future::pending().await
+        election.spawn(elector.run(claim.clone()));
+        future::pending().await
     };
     let stop = async {
         tokio::select! {
@@ -170,14 +162,15 @@ async fn run<C: Controller>(name: &str, version: &str, flags: &Flags, own: C::Fl
         }
     };
     let (quiet, retirement) = tokio::select! {
-        ended = lead_when_elected(&shared, claims, stop) => ended,
+        ended = lead_when_elected(&state, claims, stop) => ended,
         never = elect => never,
         // A controller that has lost a watch would go on reporting from a frozen cache.
         Some(ended) = tasks.join_next() => anyhow::bail!("a watch or the metrics server ended: {ended:?}"),
     };
 
+    election.shutdown().await;
     // If a write may still land, the Lease is left to run out instead.
-    if let Some(elector) = elector.as_mut().filter(|_| quiet && claim.borrow().is_some())
+    if let Some(elector) = elector.filter(|_| quiet && claim.borrow().is_some())
         && !matches!(time::timeout(RELEASE_DEADLINE, elector.release()).await, Ok(Ok(())))
     {
         tracing::warn!("cannot release the Lease; a standby will take over when it runs out");
@@ -188,7 +181,7 @@ async fn run<C: Controller>(name: &str, version: &str, flags: &Flags, own: C::Fl
 
 /// Serves one term after another until `stop`, and returns whether no write is left under way, and how `retire` ended.
 async fn lead_when_elected<C: Controller>(
-    shared: &Shared<C>,
+    state: &ProcessState<C>,
     mut claims: watch::Receiver<Option<Claim>>,
     stop: impl Future<Output = ()>,
 ) -> (bool, Option<anyhow::Result<()>>) {
@@ -200,13 +193,13 @@ async fn lead_when_elected<C: Controller>(
             () = &mut stop => return (true, None),
         };
         tracing::info!("leading");
-        shared.writer.metrics.set_leading(true);
-        let mut term = Term::new(shared);
+        state.writer.metrics.set_leading(true);
+        let mut leader = LeaderLoop::new(state);
         tokio::select! {
-            retired = term.run(number, &mut claims) => if retired.is_some() { return (true, retired); },
-            () = &mut stop => return (term.drain().await, None),
+            retired = leader.run(number, &mut claims) => if retired.is_some() { return (true, retired); },
+            () = &mut stop => return (leader.drain().await, None),
         }
-        shared.writer.metrics.set_leading(false);
+        state.writer.metrics.set_leading(false);
         tracing::warn!("the Lease was not renewed in time; standing by");
     }
 }

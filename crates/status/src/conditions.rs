@@ -1,7 +1,9 @@
 //! The decision table: from a tally to each condition's reason and message, and from those to the phase.
 
 use crate::{
-    Mode, Phase, Policy, Reason, Target, message,
+    Mode, Phase, Policy, Reason, Target,
+    clip::clip,
+    message,
     tally::{Rivals, Tally},
     verdict::Claim,
 };
@@ -11,7 +13,7 @@ pub(crate) type Finding = (Reason, String);
 
 pub(crate) fn accepted<R>(policy: &Policy<R>, claim: Option<(&Target, &Claim)>) -> Finding {
     match (&policy.rules, claim) {
-        (Err(invalid), _) => (Reason::Invalid, format!("{}: {}", message::clip(&invalid.field, 256), invalid.cause)),
+        (Err(invalid), _) => (Reason::Invalid, format!("{}: {}", clip(&invalid.field, 256), invalid.cause)),
         (_, None) => (Reason::TargetNotFound, "the policy has no target".into()),
         (_, Some((target, Claim::NotFound))) => (Reason::TargetNotFound, format!("{target} does not exist")),
         (_, Some((_, Claim::Conflicted { winner, over: Some(what) }))) => {

@@ -1,10 +1,8 @@
 //! What the backends have confirmed.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
-use statute_object::{Address, Digest, Pass};
-
-use crate::{ConditionStatus, PolicyStatus, Verdict, render::LEGACY};
+use statute_object::{Address, Pass};
 
 /// What the backends say of one policy's rules in one scope.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,74 +98,10 @@ impl Evidence {
         self.configuration.is_none() && !matches!(self.replicas, Replicas::Behind(_))
     }
 
-    fn excuse_lag(&mut self) {
+    pub(crate) fn excuse_lag(&mut self) {
         self.configuration.take_if(|gap| !gap.revokes);
         if matches!(&self.replicas, Replicas::Behind(gap) if !gap.revokes) {
             self.replicas = Replicas::Current;
         }
-    }
-}
-
-impl<R> Verdict<R> {
-    /// Puts a gap in all evidence that has none, for when the evidence itself may be out of date.
-    pub fn defer(&mut self, gap: &Gap) {
-        let evidence = self.presences.iter_mut().filter_map(|presence| presence.evidence.as_mut());
-        for evidence in evidence.filter(|evidence| evidence.is_confirmed()) {
-            evidence.configuration = Some(gap.clone());
-        }
-    }
-
-    /// Puts the word of whichever controller wrote `stored` in the place of all evidence: Kuadrant's `Enforced`, or our phase.
-    pub fn vouch(&mut self, stored: Option<&PolicyStatus>) {
-        let is_enforced = |stored: &PolicyStatus| {
-            let mut conditions = stored.conditions.iter();
-            stored.observed_generation.is_none_or(|generation| generation == self.policy.meta.generation)
-                && (stored.is_active()
-                    || conditions.any(|found| found.r#type == LEGACY && found.status == ConditionStatus::True))
-        };
-        let gap = (!stored.is_some_and(is_enforced))
-            .then(|| Gap::absence("no controller reports this generation of the policy as enforced"));
-        for evidence in self.presences.iter_mut().filter_map(|presence| presence.evidence.as_mut()) {
-            let replicas = evidence.replicas != Replicas::NotApplicable;
-            *evidence = if replicas {
-                Evidence::everywhere(gap.clone())
-            } else {
-                Evidence { configuration: gap.clone(), ..Evidence::confirmed() }
-            };
-        }
-    }
-}
-
-/// The rules of one policy that have been confirmed, and have neither changed nor gone missing since.
-///
-/// Backends are shared: each change to one makes it lag for everybody. This is what keeps confirmation per policy.
-#[derive(Clone, Debug, Default)]
-pub struct Confirmed(BTreeSet<Digest>);
-
-impl Confirmed {
-    /// What an earlier process had confirmed, going by the digest that it left in the status.
-    pub fn recall<R>(verdict: &Verdict<R>, stored: Option<&PolicyStatus>) -> Self {
-        let content = verdict.content();
-        let digest = Digest::of(&content).to_string();
-        let vouched = stored.is_some_and(|status| status.confirmed.as_ref() == Some(&digest) && status.is_active());
-        if vouched { Self(content) } else { Self::default() }
-    }
-
-    /// Clears the verdict of lags that concern only confirmed rules, and notes what is confirmed now.
-    pub fn apply<R>(&mut self, verdict: &mut Verdict<R>) {
-        let mut confirmed = BTreeSet::new();
-        for presence in &mut verdict.presences {
-            let content = presence.content(&verdict.policy);
-            let Some(evidence) = &mut presence.evidence else { continue };
-            if content.iter().all(|rule| self.0.contains(rule)) {
-                evidence.excuse_lag();
-            }
-            // A rule that is new here must not cost its neighbours in the scope their confirmation.
-            let mut lenient = evidence.clone();
-            lenient.excuse_lag();
-            let holds = |rule: &Digest| evidence.is_confirmed() || (lenient.is_confirmed() && self.0.contains(rule));
-            confirmed.extend(content.into_iter().filter(holds));
-        }
-        self.0 = confirmed;
     }
 }

@@ -1,9 +1,9 @@
 //! Merging and status for Gateway API policies (GEP-713). It knows no policy kind and does no I/O.
 //!
 //! ```text
-//! Policy --+--> Roster --> Outcome (per scope) --> Verdict (per policy) --> PolicyStatus
-//! Scope ---+    who        which rule won,         what blocks it, what     conditions, phase,
-//!               competes   and who is to blame     the backends confirm     messages
+//! Policy --+--> PolicyIndex --> Outcome (per scope) --> Verdict (per policy) --> PolicyStatus
+//! Scope ---+    who             which rule won,         what blocks it, what     conditions, phase,
+//!               competes        and who is to blame     the backends confirm     messages
 //! ```
 //!
 //! # A policy kind of your own
@@ -27,16 +27,16 @@
 //! let theme = policy("theme", &route, MergeStrategy::AtomicDefaults, &[("logo", "blue"), ("text", "grey")]);
 //!
 //! // Every target exists here. A scope lists the targets that lead to it, the widest first.
-//! let roster = Roster::new([brand, theme.clone()], |_target| true);
+//! let index = PolicyIndex::new([brand, theme.clone()], |_target| true);
 //! let scope = Scope::new(vec![gateway, route], Digest::default());
-//! let outcome = Arc::new(roster.outcome(&scope));
+//! let outcome = Arc::new(index.outcome(&scope));
 //!
 //! // This is what to program.
 //! let colors: Vec<_> = outcome.kept().map(|kept| kept.rule.body).collect();
 //! assert_eq!(colors, ["red", "grey"]);
 //!
 //! // Say what your backend reports, and get the status.
-//! let verdicts = roster.verdicts([&outcome], |_part| Evidence::confirmed());
+//! let verdicts = index.verdicts([&outcome], |_part| Evidence::confirmed());
 //! let status = verdicts[&theme.key].status("ColorPolicy", None, jiff::Timestamp::now());
 //!
 //! assert_eq!(status.phase, Some(Phase::ActiveProtect));
@@ -51,32 +51,44 @@
 //! In a controller, pass the stored status to [`Verdict::status`] and write the result only if it differs. Use
 //! [`Outcome::block`] for a rule that waits for something, and keep a [`Confirmed`] for each policy, so that a
 //! neighbour's change to a shared backend does not disturb it. If your kind has a [`Mode`], add each scope's
-//! [`Roster::previews`] to the outcomes.
+//! [`PolicyIndex::previews`] to the outcomes.
 
 pub mod invariants;
 
 mod api;
+mod clip;
+mod compat;
 mod conditions;
+mod confirmed;
 mod evidence;
+mod invalid;
 mod merge;
 mod message;
+mod named_enum;
 mod parent;
+mod phase;
 mod policy;
+mod policy_index;
+mod reason;
 mod render;
-mod roster;
+mod scope;
 mod tally;
 mod target;
 mod verdict;
-mod vocabulary;
 
 pub use api::{
     AncestorRef, AncestorStatus, Condition, ConditionStatus, MissingRef, PolicyStatus, Rivalry, controller_name,
 };
-pub use evidence::{Confirmed, Evidence, Gap, Replicas};
-pub use merge::{Kept, Loss, Obstacle, Outcome};
-pub use policy::{Invalid, MergeStrategy, Mode, Policy, Rule, RuleName};
-pub use roster::Roster;
+pub use compat::*;
+pub use confirmed::Confirmed;
+pub use evidence::{Evidence, Gap, Replicas};
+pub use invalid::Invalid;
+pub use merge::{Kept, Loss, Obstacle, Outcome, Part};
+pub use phase::{Health, Phase};
+pub use policy::{MergeStrategy, Mode, Policy, Rule, RuleName};
+pub use policy_index::PolicyIndex;
+pub use reason::{ConditionType, Reason};
+pub use scope::{Scope, ScopePath};
 pub use statute_object::{Digest, Key, Meta};
-pub use target::{GATEWAY_API, MAX_TARGETS, Scope, Target, TargetRef, Targeting};
-pub use verdict::{Part, Verdict, Verdicts};
-pub use vocabulary::{ConditionType, Health, Phase, Reason};
+pub use target::{GATEWAY_API, MAX_TARGETS, Target, TargetRef, Targeting};
+pub use verdict::{Verdict, Verdicts};

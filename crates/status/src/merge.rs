@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::{MergeStrategy, MissingRef, Mode, Part, Policy, Rule, RuleName, Scope};
+use crate::{MergeStrategy, MissingRef, Mode, Policy, Rule, RuleName, Scope};
 
 /// A rule of one contender, by position: the contender's layer (0 is the widest), then the rule's place in it.
 type Slot = (usize, usize);
@@ -87,6 +87,36 @@ pub struct Loss<'a, R> {
     pub winner: &'a Policy<R>,
     /// The strategy of the step at which the winner won.
     pub strategy: MergeStrategy,
+}
+
+/// One policy's share of an [`Outcome`].
+#[derive(Debug)]
+pub struct Part<'a, R> {
+    /// The outcome in the scope.
+    pub outcome: &'a Outcome<R>,
+    /// The policy.
+    pub policy: &'a Arc<Policy<R>>,
+    pub(crate) layer: usize,
+}
+
+impl<R> Clone for Part<'_, R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R> Copy for Part<'_, R> {}
+
+impl<'a, R> Part<'a, R> {
+    /// The policy's kept rules.
+    pub fn kept(self) -> impl Iterator<Item = Kept<'a, R>> {
+        self.outcome.kept().filter(move |kept| kept.layer == self.layer)
+    }
+
+    /// Those that nothing blocks, which are the ones to program.
+    pub fn live(self) -> impl Iterator<Item = Kept<'a, R>> {
+        self.kept().filter(|kept| kept.obstacle.is_none())
+    }
 }
 
 impl<R> Outcome<R> {
@@ -202,19 +232,19 @@ impl<R> Outcome<R> {
 
 /// Passes the blame on from each winner that was later lost itself, so that only policies in effect are named.
 fn blame(displaced: Vec<(Slot, Vec<Slot>, MergeStrategy)>) -> Vec<Lost> {
-    let mut culprits: BTreeMap<Slot, BTreeSet<(usize, MergeStrategy)>> = BTreeMap::new();
-    // A winner can only be lost at a later step, so going backwards finds its own culprits already settled.
+    let mut blamed_for: BTreeMap<Slot, BTreeSet<(usize, MergeStrategy)>> = BTreeMap::new();
+    // A winner can only be lost at a later step, so going backwards finds its own blame already settled.
     for (loser, winners, strategy) in displaced.into_iter().rev() {
         let mut blamed = BTreeSet::new();
         for winner in winners {
-            match culprits.get(&winner) {
+            match blamed_for.get(&winner) {
                 Some(inherited) => blamed.extend(inherited),
                 None => drop(blamed.insert((winner.0, strategy))),
             }
         }
-        culprits.insert(loser, blamed);
+        blamed_for.insert(loser, blamed);
     }
     let losses =
         |(rule, blamed): (Slot, BTreeSet<_>)| blamed.into_iter().map(move |(to, strategy)| Lost { rule, to, strategy });
-    culprits.into_iter().flat_map(losses).collect()
+    blamed_for.into_iter().flat_map(losses).collect()
 }

@@ -1,9 +1,10 @@
 //! The phrases that messages are made of.
 
-use std::{borrow::Cow, collections::BTreeSet, fmt::Display};
+use std::{collections::BTreeSet, fmt::Display};
 
 use crate::{
     Gap, Mode, RuleName,
+    clip::clip,
     tally::{Extent, Tally},
 };
 
@@ -12,15 +13,6 @@ pub(crate) const MAX_LENGTH: usize = 1024;
 
 /// How many entries of a list are spelled out.
 const SHOWN: usize = 3;
-
-/// At most `bytes` of a text, with an ellipsis if it was cut.
-pub(crate) fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
-    if text.len() <= bytes {
-        return text.into();
-    }
-    let (start, _) = text.split_at(text.floor_char_boundary(bytes.saturating_sub(3)));
-    format!("{start}...").into()
-}
 
 /// "a, b, c and 4 more".
 pub(crate) fn list(items: impl IntoIterator<Item = impl Display, IntoIter: ExactSizeIterator>) -> String {

@@ -12,13 +12,13 @@ use crate::{
 impl<R> Verdict<R> {
     /// Has the policy report the effect of its child, which has the same targets.
     ///
-    /// What the verdict itself says of acceptance, obstacles and evidence still counts: the worse word wins.
+    /// What the verdict itself says of acceptance, obstacles and evidence still counts: the worse of the two is reported.
     pub fn follow(&mut self, child: Arc<PolicyStatus>) {
         self.child = Some(child);
     }
 
     /// Withholds confirmation in every scope.
-    pub fn doubt(&mut self, gap: &Gap) {
+    pub fn withhold_confirmation(&mut self, gap: &Gap) {
         for evidence in self.presences.iter_mut().filter_map(|presence| presence.evidence.as_mut()) {
             *evidence = evidence.clone().and(Evidence::everywhere(Some(gap.clone())));
         }

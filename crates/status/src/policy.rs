@@ -5,9 +5,9 @@ use std::{fmt, sync::Arc};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use statute_object::{DecodeError, Digest, Key, Meta};
+use statute_object::{Digest, Key, Meta};
 
-use crate::Target;
+use crate::{Invalid, Target, clip::clip};
 
 /// One generation of a policy. `R` is the body of its kind's rules, which this crate never looks into.
 #[derive(Debug, PartialEq, Eq)]
@@ -131,7 +131,7 @@ impl RuleName {
 impl fmt::Display for RuleName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Named { noun, name } => write!(f, "{noun} {:?}", crate::message::clip(name, 64)),
+            Self::Named { noun, name } => write!(f, "{noun} {:?}", clip(name, 64)),
             Self::When => f.write_str("the top-level when"),
             Self::Spec => f.write_str("the spec"),
         }
@@ -189,33 +189,5 @@ impl MergeStrategy {
 impl fmt::Display for MergeStrategy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
-    }
-}
-
-/// Why a spec cannot work.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{field}: {cause}")]
-pub struct Invalid {
-    /// The field at fault, such as `spec.limits.a.when[0].predicate`.
-    pub field: String,
-    /// What is wrong with it.
-    pub cause: String,
-}
-
-impl Invalid {
-    /// Blames a field.
-    pub fn new(field: impl Into<String>, cause: impl Into<String>) -> Self {
-        Self { field: field.into(), cause: cause.into() }
-    }
-
-    /// Blames a field, unless all is well.
-    pub fn unless(holds: bool, field: &str, cause: &str) -> Result<(), Self> {
-        if holds { Ok(()) } else { Err(Self::new(field, cause)) }
-    }
-}
-
-impl From<DecodeError> for Invalid {
-    fn from(error: DecodeError) -> Self {
-        Self::new(if error.field.is_empty() { "spec".to_owned() } else { error.field }, error.cause)
     }
 }

@@ -9,6 +9,7 @@ use crate::{
     AncestorRef, AncestorStatus, Condition, ConditionType, Health, MAX_TARGETS, MissingRef, Phase, PolicyStatus,
     Reason, Rivalry, Verdict,
     api::{MAX_MISSING, MAX_RIVALS},
+    clip::clip,
     conditions::{self, Finding},
     controller_name, message, parent,
     tally::{Rivals, Tally},
@@ -180,7 +181,7 @@ impl Stamp {
                 r#type: r#type.to_string(),
                 status: holds.into(),
                 reason: reason.to_string(),
-                message: message::clip(&message, message::MAX_LENGTH - 1).into_owned(),
+                message: clip(&message, message::MAX_LENGTH - 1).into_owned(),
                 observed_generation: Some(self.generation),
                 last_transition_time: unflipped.map_or(self.now, |old| old.last_transition_time),
             }

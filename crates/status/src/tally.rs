@@ -1,4 +1,4 @@
-//! A policy's fortunes, summed over some of its scopes.
+//! The rules that a policy keeps, loses and wins, summed over some of its scopes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -57,8 +57,9 @@ impl<'a> Tally<'a> {
         }
         for presence in &verdict.presences {
             let outcome = &presence.outcome;
-            let path = outcome.scope().path();
-            let Some(place) = path.last().filter(|_| under.is_none_or(|under| path.contains(under))) else { continue };
+            let scope = outcome.scope();
+            let is_under = under.is_none_or(|under| scope.path().contains(under));
+            let Some(place) = scope.narrowest().filter(|_| is_under) else { continue };
             tally.places.insert(place);
             for kept in presence.part(policy).kept() {
                 tally.kept.insert(&kept.rule.name);

@@ -1,10 +1,10 @@
-//! Where a policy is attached, and where it acts.
+//! Where a policy is attached.
 
 use std::{fmt, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use statute_object::{Digest, Key};
+use statute_object::Key;
 
 use crate::Invalid;
 
@@ -42,28 +42,6 @@ impl fmt::Display for Target {
         write!(f, "{} {}", self.kind, self.object)?;
         let noun = if self.kind == "Gateway" { "listener" } else { "rule" };
         self.section.iter().try_for_each(|section| write!(f, ", {noun} {section:?}"))
-    }
-}
-
-/// The smallest place where a policy acts.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Scope {
-    pub(crate) path: Vec<Target>,
-    pub(crate) content: Digest,
-}
-
-impl Scope {
-    /// The scope that these targets lead to, the widest first.
-    ///
-    /// `content` digests whatever else of the place shapes what is programmed, such as its hostnames. When that
-    /// changes, the policies there need to be confirmed again.
-    pub fn new(path: Vec<Target>, content: Digest) -> Self {
-        Self { content: Digest::of(&(&path, content)), path }
-    }
-
-    /// The targets that lead here, the widest first.
-    pub fn path(&self) -> &[Target] {
-        &self.path
     }
 }
 

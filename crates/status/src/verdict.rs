@@ -7,7 +7,7 @@ use std::{
 
 use statute_object::{Digest, Key};
 
-use crate::{AncestorRef, Evidence, Kept, Outcome, Policy, PolicyStatus, Reason, Target};
+use crate::{AncestorRef, Evidence, Outcome, Part, Policy, PolicyStatus, Reason, Target};
 
 /// The verdict on each policy of a kind.
 pub type Verdicts<R> = BTreeMap<Key, Verdict<R>>;
@@ -44,36 +44,6 @@ pub(crate) struct Presence<R> {
     pub(crate) layer: usize,
     /// Absent where the policy has nothing to program.
     pub(crate) evidence: Option<Evidence>,
-}
-
-/// One policy's share of an [`Outcome`].
-#[derive(Debug)]
-pub struct Part<'a, R> {
-    /// The outcome in the scope.
-    pub outcome: &'a Outcome<R>,
-    /// The policy.
-    pub policy: &'a Arc<Policy<R>>,
-    pub(crate) layer: usize,
-}
-
-impl<R> Clone for Part<'_, R> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<R> Copy for Part<'_, R> {}
-
-impl<'a, R> Part<'a, R> {
-    /// The policy's kept rules.
-    pub fn kept(self) -> impl Iterator<Item = Kept<'a, R>> {
-        self.outcome.kept().filter(move |kept| kept.layer == self.layer)
-    }
-
-    /// Those that nothing blocks, which are the ones to program.
-    pub fn live(self) -> impl Iterator<Item = Kept<'a, R>> {
-        self.kept().filter(|kept| kept.obstacle.is_none())
-    }
 }
 
 impl<R> Presence<R> {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use statute_object::{Body, Reports, Resource};
-use statute_owned::listener::Ward;
-use statute_runtime::GoDuration;
+use statute_owned::listener::ListenerResource;
+use statute_policy::GoDuration;
 use statute_topology::Hostname;
 
 use crate::api::{IssuerRef, PrivateKey};
@@ -78,7 +78,7 @@ impl IssuerRef {
     }
 }
 
-impl Ward for Certificate {
+impl ListenerResource for Certificate {
     fn serves(&self, hostname: &Hostname) -> bool {
         self.spec.dns_names.contains(hostname)
     }

@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use statute_object::{Address, Body, Key, Meta, Object, Pass, Reports};
-use statute_owned::listener::{Custodian, Estate};
-use statute_runtime::{Cache, Controller, Flags, NoFlags, Policies, PolicyKind, Report, TopologyCache, Watches};
+use statute_owned::listener::{ListenerInputs, ListenerReconciler};
+use statute_policy::{Cache, Controller, Flags, NoFlags, Policies, PolicyKind, Report, TopologyCache, Watches};
 use statute_status::{Gap, MissingRef, Obstacle, Policy};
 
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
 
 /// Programs cert-manager's Certificates.
 #[derive(Debug)]
-pub struct TlsController(Custodian);
+pub struct TlsController(ListenerReconciler);
 
 /// What the controller watches.
 pub struct TlsCaches {
@@ -42,7 +42,7 @@ impl Controller for TlsController {
     }
 
     fn lead(caches: &TlsCaches) -> Self {
-        Self(Custodian::new(caches.grace_period))
+        Self(ListenerReconciler::new(caches.grace_period))
     }
 
     fn reconcile(
@@ -52,19 +52,19 @@ impl Controller for TlsController {
         pass: &mut Pass<'_>,
     ) -> Report<TlsPolicy> {
         let topology = caches.topology.current();
-        let roster = topology.roster(policies);
-        let estate = Estate {
+        let policy_index = topology.policy_index(policies);
+        let inputs = ListenerInputs {
             kind: TlsPolicy::RESOURCE,
-            roster: &roster,
+            roster: &policy_index,
             topology: &topology,
             stored: &caches.certificates.all(),
         };
         let (verdicts, coverage) =
-            self.0.reconcile(&estate, &listeners::eligible(&topology), pass, |job, policy, template, pass| {
+            self.0.reconcile(&inputs, &listeners::eligible(&topology), pass, |objects, policy, template, pass| {
                 let trouble = caches.issuer(policy, template)?;
-                let gaps = job.names.iter().zip(&job.post.parts).map(|(name, secret)| {
-                    let spec = template.for_listener(job.post.hostname, secret);
-                    let stored = job.put(name, policy, &spec, |found| found.spec.means(&spec), pass);
+                let gaps = objects.names.iter().zip(&objects.post.parts).map(|(name, secret)| {
+                    let spec = template.for_listener(objects.post.hostname, secret);
+                    let stored = objects.put(name, policy, &spec, |found| found.spec.means(&spec), pass);
                     stored.map_or_else(Some, |(address, meta, found)| {
                         awaited(&address, meta.generation, found, trouble.as_deref())
                     })

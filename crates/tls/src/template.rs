@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use statute_runtime::{GoDuration, go_duration};
+use statute_policy::{GoDuration, go_duration};
 use statute_status::Invalid;
 use statute_topology::Hostname;
 

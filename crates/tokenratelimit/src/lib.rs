@@ -1,14 +1,12 @@
 //! TokenRateLimitPolicy: limits on LLM tokens, checked on the request and counted from the response.
 //!
-//! What is particular to the kind is here. How limits merge and are programmed is in [`statute_dataplane::limits`].
+//! What is particular to the kind is here. How limits merge and are programmed is in [`statute_limits`].
 
-use statute_dataplane::{
-    filter::Source,
-    limits::{self, LimitKind, LimitRule, LimitSpec},
-};
-use statute_object::{Meta, Resource};
-use statute_runtime::{NoDetails, PolicyKind, Reading};
-use statute_status::MergeStrategy;
+use statute_gateway::Source;
+use statute_limits::{LimitKind, LimitRule, LimitSpec};
+use statute_object::{Meta, Pass, Resource};
+use statute_policy::{NoDetails, Offline, OfflineInputs, Policies, PolicyKind, Reading, RuleSummary};
+use statute_status::{MergeStrategy, Verdicts};
 
 /// The kind.
 #[derive(Debug)]
@@ -29,11 +27,23 @@ impl PolicyKind for TokenRateLimitPolicy {
     type Details = NoDetails;
 
     fn read(meta: &Meta, spec: &LimitSpec) -> Reading<LimitRule> {
-        limits::read(Self::PREFIX, &meta.key(), spec)
+        statute_limits::read(Self::PREFIX, &meta.key(), spec)
     }
 }
 
 impl LimitKind for TokenRateLimitPolicy {
     const PREFIX: &'static str = "tokenlimit";
     const SOURCE: Source = Source::TokenRateLimit;
+}
+
+impl Offline for TokenRateLimitPolicy {
+    const TOPIC: &'static str = "Token limits";
+
+    fn judge(policies: Policies<Self>, inputs: &mut OfflineInputs<'_>, _: &mut Pass<'_>) -> Verdicts<LimitRule> {
+        statute_limits::judge_offline::<Self>(policies, inputs)
+    }
+
+    fn summarize(rule: &LimitRule) -> RuleSummary {
+        statute_limits::summarize(rule)
+    }
 }

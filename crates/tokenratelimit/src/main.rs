@@ -1,6 +1,6 @@
 //! The TokenRateLimitPolicy controller.
 
-use statute_dataplane::limits::LimitController;
+use statute_limits::LimitController;
 use statute_tokenratelimit::TokenRateLimitPolicy;
 
 fn main() -> std::process::ExitCode {

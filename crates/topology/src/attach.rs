@@ -82,7 +82,7 @@ impl Attachment {
 }
 
 /// A readable route that is looking for listeners.
-pub(crate) struct Applicant<'a> {
+pub(crate) struct RouteCandidate<'a> {
     pub(crate) kind: RouteKind,
     pub(crate) meta: &'a Meta,
     pub(crate) route: &'a Arc<Route>,
@@ -96,7 +96,7 @@ pub(crate) enum Parent {
     ListenerSet(Key),
 }
 
-impl Applicant<'_> {
+impl RouteCandidate<'_> {
     /// The parents that the route names.
     pub(crate) fn parents(&self) -> impl Iterator<Item = Parent> {
         self.route.parents.iter().filter_map(|parent| self.resolve(parent))

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use statute_object::{Body, Key, Labels, Objects, Reports, Resource};
 use statute_status::GATEWAY_API;
 
-use crate::{Hostname, listener_set::Membership, selector::Selector};
+use crate::{Hostname, selector::Selector};
 
 /// A Namespace. Only its labels matter.
 #[derive(Debug, PartialEq, Eq, Deserialize)]
@@ -243,10 +243,8 @@ impl AllowedNamespaces {
             FromNamespaces::None => false,
             FromNamespaces::Selector => self.selector.as_ref().is_some_and(|selector| {
                 let namespace = namespaces.get(&Key::cluster(name.clone()));
-                selector.selects(|label| match label {
-                    "kubernetes.io/metadata.name" => Some(name),
-                    _ => namespace?.meta.labels.get(label).map(String::as_str),
-                })
+                let labels = namespace.into_iter().flat_map(|namespace| namespace.meta.labels.iter());
+                selector.selects(labels.chain([(&"kubernetes.io/metadata.name".into(), &name.to_string())]))
             }),
         }
     }
@@ -265,4 +263,12 @@ enum FromNamespaces {
 pub(crate) struct AllowedKind {
     pub(crate) group: Option<String>,
     pub(crate) kind: String,
+}
+
+/// A listener's place in a ListenerSet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Membership {
+    pub(crate) set: Key,
+    pub(crate) section: Arc<str>,
+    pub(crate) labels: Labels,
 }

@@ -6,9 +6,10 @@
 //!                                     parentRefs, allowedRoutes, protocol, hostnames
 //! ```
 //!
-//! A [`Topology`] is built from the objects as a whole, and holds one [`Site`] for each Gateway.
+//! A [`Topology`] is built from the objects as a whole, and holds one [`GatewayNode`] for each Gateway.
 
 mod attach;
+mod compat;
 mod gateway;
 mod hostname;
 mod listener_set;
@@ -18,6 +19,7 @@ mod selector;
 mod topology;
 
 pub use attach::Attachment;
+pub use compat::*;
 pub use gateway::{CertificateRef, Gateway, GatewayClass, Listener, ListenerTls, Namespace, TlsMode};
 pub use hostname::Hostname;
 pub use listener_set::ListenerSet;
@@ -26,4 +28,4 @@ pub use route::{
 };
 pub use route_filter::HttpRouteFilter;
 pub use selector::Selector;
-pub use topology::{Extensions, Inventory, Site, Topology};
+pub use topology::{Extensions, GatewayNode, Inventory, Topology};

@@ -3,12 +3,12 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use serde::Deserialize;
-use statute_object::{Body, Key, Labels, Object, Objects, Reported, Reports, Resource};
+use statute_object::{Body, Key, Object, Objects, Reported, Reports, Resource};
 use statute_status::GATEWAY_API;
 
 use crate::{
     Gateway, Listener, Namespace,
-    gateway::{ListenerStatus, Status},
+    gateway::{ListenerStatus, Membership, Status},
 };
 
 /// A ListenerSet.
@@ -61,14 +61,6 @@ impl From<Manifest> for ListenerSet {
         });
         Self { parent: spec.parent_ref, listeners: listeners.collect() }
     }
-}
-
-/// A listener's place in a ListenerSet.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Membership {
-    pub(crate) set: Key,
-    pub(crate) section: Arc<str>,
-    pub(crate) labels: Labels,
 }
 
 /// The listeners that ListenerSets add to a Gateway, each named `<namespace>/<set>/<listener>`.

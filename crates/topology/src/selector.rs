@@ -2,42 +2,45 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube_core::SelectorExt;
 use serde::Deserialize;
 
-/// A Kubernetes label selector.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Selector {
-    match_labels: BTreeMap<String, String>,
-    match_expressions: Vec<Requirement>,
-}
-
+/// A Kubernetes label selector. The CRDs admit any operator, and a gateway selects nothing with one that it does not know.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-struct Requirement {
-    key: String,
-    operator: String,
-    #[serde(default)]
-    values: Vec<String>,
-}
+#[serde(from = "LabelSelector")]
+pub struct Selector(Option<kube_core::Selector>);
 
-impl Selector {
-    /// Whether it selects the object whose labels `label` looks up.
-    pub fn selects<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
-        self.match_labels.iter().all(|(key, value)| label(key) == Some(value))
-            && self.match_expressions.iter().all(|requirement| requirement.is_met_by(label(&requirement.key)))
+impl From<LabelSelector> for Selector {
+    fn from(mut selector: LabelSelector) -> Self {
+        // kube refuses a `NotIn` with no list, which a stored object may have.
+        for requirement in selector.match_expressions.iter_mut().flatten() {
+            requirement.values.get_or_insert_default();
+        }
+        Self(selector.try_into().ok())
     }
 }
 
-impl Requirement {
-    fn is_met_by(&self, value: Option<&str>) -> bool {
-        let listed = self.values.iter().any(|listed| Some(listed.as_str()) == value);
-        match self.operator.as_str() {
-            "In" => listed,
-            "NotIn" => !listed,
-            "Exists" => value.is_some(),
-            "DoesNotExist" => value.is_none(),
-            // The CRD admits any word, and a gateway selects nothing with one that it does not know.
-            _ => false,
+impl Selector {
+    /// Whether it selects an object with these labels.
+    pub fn selects<'a>(&self, labels: impl IntoIterator<Item = (&'a String, &'a String)>) -> bool {
+        let labels: BTreeMap<_, _> = labels.into_iter().map(|(name, value)| (name.clone(), value.clone())).collect();
+        self.0.as_ref().is_some_and(|selector| selector.matches(&labels))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_absent_list_is_an_empty_one_and_an_unknown_operator_selects_nothing() {
+        for (operator, expected) in [("NotIn", true), ("In", false), ("Exists", true), ("Near", false)] {
+            let selector = json!({"matchExpressions": [{"key": "tier", "operator": operator}]});
+            let labels = [(&"tier".into(), &"gold".into())];
+            assert_eq!(Selector::deserialize(selector).unwrap().selects(labels), expected, "{operator}");
         }
     }
 }

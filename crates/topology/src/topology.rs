@@ -6,12 +6,12 @@ use std::{
 };
 
 use statute_object::{Body, Key, Object, Objects};
-use statute_status::{Digest, Policy, Roster, Scope, Target};
+use statute_status::{Digest, Policy, PolicyIndex, Scope, Target};
 
 use crate::{
     Attachment, Gateway, GatewayClass, GrpcRoute, HttpRoute, HttpRouteFilter, Listener, ListenerSet, Namespace, Route,
     RouteKind, RouteRule,
-    attach::{Applicant, Parent},
+    attach::{Parent, RouteCandidate},
     listener_set,
 };
 
@@ -43,7 +43,7 @@ impl Extensions {
 
 /// A Gateway and the routes that attach to it.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Site {
+pub struct GatewayNode {
     /// The Gateway as a target.
     pub target: Target,
     /// The Gateway. If it is unreadable it has no listeners here.
@@ -54,7 +54,7 @@ pub struct Site {
     pub attachments: Vec<Attachment>,
 }
 
-impl Site {
+impl GatewayNode {
     /// The Gateway's namespace and name.
     pub fn key(&self) -> &Key {
         &self.target.object
@@ -89,8 +89,8 @@ impl Site {
         self.rules().map(|(attachment, rule)| attachment.scope(&self.target, rule))
     }
 
-    /// The policies on the Gateway or on anything under it. While these and the site are the same, so is every outcome.
-    pub fn policies<R>(&self, roster: &Roster<R>) -> Vec<Arc<Policy<R>>> {
+    /// The policies on the Gateway or on anything under it. While these and the node are the same, so is every outcome.
+    pub fn policies<R>(&self, policy_index: &PolicyIndex<R>) -> Vec<Arc<Policy<R>>> {
         let listeners = self.listeners().iter().map(|listener| self.target.section(listener.name.clone()));
         let rules = self.rules().map(|(attachment, rule)| attachment.target().section(rule.name.clone()));
         let targets = [self.target.clone()]
@@ -98,14 +98,14 @@ impl Site {
             .chain(listeners)
             .chain(self.attachments.iter().map(Attachment::target))
             .chain(rules);
-        targets.flat_map(|target| roster.claimants(&target)).cloned().collect()
+        targets.flat_map(|target| policy_index.claimants(&target)).cloned().collect()
     }
 }
 
 /// Which routes attach to which listeners.
 #[derive(Debug, Default)]
 pub struct Topology {
-    sites: BTreeMap<Key, Arc<Site>>,
+    nodes: BTreeMap<Key, Arc<GatewayNode>>,
     routes: BTreeMap<Target, (RouteKind, Arc<Route>)>,
     unreadable_routes: BTreeSet<Target>,
 }
@@ -126,7 +126,7 @@ impl Topology {
             .grpc_routes
             .values()
             .map(|route| (RouteKind::Grpc, &route.meta, route.readable().map(|body| &body.0)));
-        let site = |(key, gateway): (&Key, &Arc<Object<Gateway>>)| {
+        let node = |(key, gateway): (&Key, &Arc<Object<Gateway>>)| {
             let class = gateway.readable().and_then(|body| inventory.classes.get(&Key::cluster(body.class().clone())));
             let controller = class.and_then(|class| class.readable()).map(|class| class.spec.controller_name.clone());
             let target = Target::new(Gateway::RESOURCE.kind, key.clone());
@@ -139,12 +139,12 @@ impl Topology {
             {
                 body.added_listeners = added;
             }
-            (key.clone(), Site { target, gateway, controller, attachments: Vec::new() })
+            (key.clone(), GatewayNode { target, gateway, controller, attachments: Vec::new() })
         };
-        let mut sites: BTreeMap<_, _> = inventory.gateways.iter().map(site).collect();
-        let gateway_of_set: BTreeMap<_, _> = sites
+        let mut nodes: BTreeMap<_, _> = inventory.gateways.iter().map(node).collect();
+        let gateway_of_set: BTreeMap<_, _> = nodes
             .iter()
-            .flat_map(|(key, site)| site.added_listeners().iter().map(move |listener| (listener, key)))
+            .flat_map(|(key, node)| node.added_listeners().iter().map(move |listener| (listener, key)))
             .filter_map(|(listener, gateway)| Some((listener.listener_set()?.0.clone(), gateway.clone())))
             .collect();
         let mut topology = Self::default();
@@ -155,31 +155,31 @@ impl Topology {
                 continue;
             };
             topology.routes.insert(target, (kind, route.clone()));
-            let applicant = Applicant { kind, meta, route, filters: &extensions.route_filters };
-            let gateways = applicant.parents().filter_map(|parent| match parent {
+            let candidate = RouteCandidate { kind, meta, route, filters: &extensions.route_filters };
+            let gateways = candidate.parents().filter_map(|parent| match parent {
                 Parent::Gateway(gateway) => Some(gateway),
                 Parent::ListenerSet(set) => gateway_of_set.get(&set).cloned(),
             });
             for gateway in gateways.collect::<BTreeSet<_>>() {
-                let Some(site) = sites.get_mut(&gateway) else { continue };
+                let Some(node) = nodes.get_mut(&gateway) else { continue };
                 let attach =
-                    |listener| applicant.attach(&gateway, site.controller.as_deref(), listener, &inventory.namespaces);
-                let attached: Vec<_> = site.http_listeners().filter_map(attach).collect();
-                site.attachments.extend(attached);
+                    |listener| candidate.attach(&gateway, node.controller.as_deref(), listener, &inventory.namespaces);
+                let attached: Vec<_> = node.http_listeners().filter_map(attach).collect();
+                node.attachments.extend(attached);
             }
         }
-        topology.sites = sites.into_iter().map(|(key, site)| (key, Arc::new(site))).collect();
+        topology.nodes = nodes.into_iter().map(|(key, node)| (key, Arc::new(node))).collect();
         topology
     }
 
     /// Every Gateway, by namespace and name.
-    pub fn sites(&self) -> impl Iterator<Item = &Arc<Site>> {
-        self.sites.values()
+    pub fn gateways(&self) -> impl Iterator<Item = &Arc<GatewayNode>> {
+        self.nodes.values()
     }
 
     /// One Gateway.
-    pub fn site(&self, gateway: &Key) -> Option<&Arc<Site>> {
-        self.sites.get(gateway)
+    pub fn gateway(&self, gateway: &Key) -> Option<&Arc<GatewayNode>> {
+        self.nodes.get(gateway)
     }
 
     /// The routes that exist and cannot be decoded. What was programmed for them must stay.
@@ -187,9 +187,9 @@ impl Topology {
         &self.unreadable_routes
     }
 
-    /// Enrols the policies of one kind with the targets that are here.
-    pub fn roster<R>(&self, policies: impl IntoIterator<Item = Arc<Policy<R>>>) -> Roster<R> {
-        Roster::new(policies, |target| self.contains(target))
+    /// Indexes the policies of one kind by the targets that are here.
+    pub fn policy_index<R>(&self, policies: impl IntoIterator<Item = Arc<Policy<R>>>) -> PolicyIndex<R> {
+        PolicyIndex::new(policies, |target| self.contains(target))
     }
 
     /// Whether a target's object and section exist. An unreadable object is taken to have every section.
@@ -197,11 +197,11 @@ impl Topology {
         let is_section = |name: &Arc<str>| target.section.as_ref() == Some(name);
         let whole = target.section.is_none();
         if target.kind == Gateway::RESOURCE.kind {
-            let site = self.sites.get(&target.object);
-            site.is_some_and(|site| {
+            let node = self.nodes.get(&target.object);
+            node.is_some_and(|node| {
                 whole
-                    || site.gateway.body.is_err()
-                    || site.listeners().iter().any(|listener| is_section(&listener.name))
+                    || node.gateway.body.is_err()
+                    || node.listeners().iter().any(|listener| is_section(&listener.name))
             })
         } else {
             let route = Target::new(target.kind, target.object.clone());

@@ -30,8 +30,8 @@ fn topology(listener: &str, kind: &str, namespace: &str, route: &str) -> Topolog
 /// The hostnames under which the route attaches.
 fn attached(listener: &str, kind: &str, namespace: &str, route: &str) -> String {
     let topology = topology(listener, kind, namespace, route);
-    assert!(topology.unreadable_routes().is_empty() && topology.sites().all(|site| site.gateway.body.is_ok()));
-    let attachments = topology.sites().flat_map(|site| &site.attachments);
+    assert!(topology.unreadable_routes().is_empty() && topology.gateways().all(|node| node.gateway.body.is_ok()));
+    let attachments = topology.gateways().flat_map(|node| &node.attachments);
     attachments.flat_map(|attachment| &attachment.hostnames).map(Hostname::as_str).collect::<Vec<_>>().join(" ")
 }
 

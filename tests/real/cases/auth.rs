@@ -7,8 +7,8 @@ use super::{KEY_RULE, guard, route};
 use crate::{
     client::get,
     manifests::{limit, policy, tokens},
-    scene::{AUTH, yaml},
     stack::Stack,
+    test_env::{AUTH, yaml},
 };
 
 const HOST: &str = "www.example.com";
@@ -126,7 +126,7 @@ pub(crate) async fn odd_values_reach_authorino(stack: &Stack) {
     let headers =
         format!("response: {{success: {{headers: {{x-odd: {{json: {{properties: {{odd: {{value: {value}}}}}}}}}}}}}}}");
     stack.serve(&[&route("a", "web", ""), &guard("a", &headers)]).await;
-    stack.scene.active("AuthPolicy shop/a").await;
+    stack.env.active("AuthPolicy shop/a").await;
     assert_eq!(
         stack.send(&get(HOST, "/").keyed()).await.echoed("x-odd").map(|json| yaml(&json)),
         Some(json!({"odd": value}))
@@ -148,12 +148,9 @@ pub(crate) async fn a_when_that_could_never_hold_opens_nothing(stack: &Stack) {
         guard("mended", &never("timestamp(int(request.time.seconds)).getHours() >= 0")),
     ];
     stack.serve(&routes.iter().chain(&policies).map(String::as_str).collect::<Vec<_>>()).await;
-    stack
-        .scene
-        .phase("AuthPolicy shop/typo", Phase::Scheduled, "request.methd, an attribute that Envoy does not")
-        .await;
-    stack.scene.phase("AuthPolicy shop/time", Phase::Rejected, "write timestamp(int(request.time.seconds))").await;
-    stack.scene.phase("AuthPolicy shop/agent", Phase::Scheduled, "an attribute that Authorino does not").await;
+    stack.env.phase("AuthPolicy shop/typo", Phase::Scheduled, "request.methd, an attribute that Envoy does not").await;
+    stack.env.phase("AuthPolicy shop/time", Phase::Rejected, "write timestamp(int(request.time.seconds))").await;
+    stack.env.phase("AuthPolicy shop/agent", Phase::Scheduled, "an attribute that Authorino does not").await;
     let calls = names.map(|name| get(HOST, &format!("/{name}")).keyed());
     stack.expect(&calls.into_iter().zip([500, 500, 500, 403]).collect::<Vec<_>>()).await;
 }

@@ -10,19 +10,19 @@ use crate::{client::get, istio::LABEL, servers::token, stack::Stack};
 pub(crate) async fn the_examples_serve_deny_and_limit(stack: &Stack) {
     const STORE: &str = "store.example.com";
     // They have a Gateway of each class. Here both are of the one that runs.
+    let class = regex::Regex::new("gatewayClassName: .*").unwrap();
     let folder = tempfile::tempdir().unwrap();
     for file in
         fs::read_dir(workspace().join("examples")).unwrap().map(Result::unwrap).filter(|file| file.path().is_file())
     {
         let text = fs::read_to_string(file.path()).unwrap();
-        let class = regex::Regex::new("gatewayClassName: .*").unwrap();
         let text = class.replace_all(&text, format!("gatewayClassName: {}", stack.class()));
         fs::write(folder.path().join(file.file_name()), &*text).unwrap();
     }
     stack.serve(&[]).await;
     let mut kubectl = Command::new(tool("kubectl").unwrap());
     let applied = kubectl
-        .env("KUBECONFIG", stack.scene.cluster.kubeconfig())
+        .env("KUBECONFIG", stack.env.cluster.kubeconfig())
         .args(["apply", "-f"])
         .arg(folder.path())
         .output()
@@ -45,7 +45,7 @@ pub(crate) async fn the_examples_serve_deny_and_limit(stack: &Stack) {
         "TokenRateLimitPolicy shop/allowance",
     ];
     for policy in policies {
-        stack.scene.active(policy).await;
+        stack.env.active(policy).await;
     }
 
     let store = |path| get(STORE, path).tls(STORE);

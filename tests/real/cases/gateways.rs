@@ -7,8 +7,8 @@ use super::{KEY_RULE, any_route, guard, route, rule};
 use crate::{
     client::get,
     manifests::{object, policy},
-    scene::AUTH,
     stack::{Stack, listener},
+    test_env::AUTH,
 };
 
 const HOST: &str = "www.example.com";
@@ -33,21 +33,21 @@ pub(crate) async fn another_extension_policy_shows_in_the_status(stack: &Stack) 
         theirs(on_route, &format!("mergeType: StrategicMerge, {module}")),
     ] {
         stack.serve(&[&switching_off]).await;
-        stack.scene.phase(A, Phase::Scheduled, "so the filter does not run: shop/theirs").await;
+        stack.env.phase(A, Phase::Scheduled, "so the filter does not run: shop/theirs").await;
         stack.until(&get(HOST, "/"), 200).await;
-        stack.scene.delete(THEIRS).await;
-        stack.scene.active(A).await;
+        stack.env.delete(THEIRS).await;
+        stack.env.active(A).await;
         stack.until(&get(HOST, "/"), 401).await;
     }
     stack.serve(&[&theirs(on_route, "mergeType: StrategicMerge")]).await;
-    stack.scene.active(A).await;
+    stack.env.active(A).await;
     stack.expect(&[(get(HOST, "/"), 401)]).await;
 
     // Ours is made again, and is then the younger. Of two that were made in one second, `a` comes first.
-    stack.scene.delete(THEIRS).await;
-    stack.scene.apply(&[&theirs("kind: Gateway, name: gw", "").replace("theirs", "a")]).await;
-    stack.scene.delete("EnvoyExtensionPolicy shop/kuadrant-gw").await;
-    stack.scene.phase(A, Phase::Scheduled, "the older EnvoyExtensionPolicy shop/a holds Gateway shop/gw").await;
+    stack.env.delete(THEIRS).await;
+    stack.env.apply(&[&theirs("kind: Gateway, name: gw", "").replace("theirs", "a")]).await;
+    stack.env.delete("EnvoyExtensionPolicy shop/kuadrant-gw").await;
+    stack.env.phase(A, Phase::Scheduled, "the older EnvoyExtensionPolicy shop/a holds Gateway shop/gw").await;
     stack.until(&get(HOST, "/"), 200).await;
 }
 
@@ -73,11 +73,11 @@ pub(crate) async fn a_pod_without_the_label_shows_in_the_status(stack: &Stack) {
     stack.serve(&[&gateway, &route("a", "web", "").replace("name: gw", "name: manual"), &guard("a", "")]).await;
     let envoy = stack.envoy("shop/manual", &json!({"app": "manual"})).await;
     stack.until(&get(HOST, "/"), 200).await;
-    stack.scene.phase(A, Phase::Scheduled, "none in its namespace has the label").await;
+    stack.env.phase(A, Phase::Scheduled, "none in its namespace has the label").await;
 
     drop(envoy);
     let _envoy = stack.envoy("shop/manual", &json!({"app": "manual", crate::istio::LABEL: "manual"})).await;
-    stack.scene.active(A).await;
+    stack.env.active(A).await;
     stack.until(&get(HOST, "/"), 401).await;
 }
 

@@ -7,8 +7,8 @@ use super::route;
 use crate::{
     client::get,
     manifests::policy,
-    scene::RATE_LIMIT,
     stack::{Provider, Stack},
+    test_env::RATE_LIMIT,
 };
 
 const HOST: &str = "www.example.com";
@@ -21,10 +21,7 @@ pub(crate) async fn each_limit_fails_alone(stack: &Stack) {
         counted: {rates: [{limit: 10, window: 1h}], counters: [{expression: \"request.headers['x-key']\"}]},
         typo: {rates: [{limit: 0, window: 1h}], when: [{predicate: \"request.methd != 'PUT'\"}]}}";
     stack.serve(&[&route("alone", "web", ""), &policy(RATE_LIMIT, "alone", "HTTPRoute/alone", limits)]).await;
-    stack
-        .scene
-        .phase("RateLimitPolicy shop/alone", Phase::ActiveProtect, "request.methd, an attribute that Envoy")
-        .await;
+    stack.env.phase("RateLimitPolicy shop/alone", Phase::ActiveProtect, "request.methd, an attribute that Envoy").await;
     assert_eq!(stack.statuses(&get(HOST, "/")).await, [200, 200, 429, 429]);
 }
 
@@ -40,12 +37,12 @@ pub(crate) async fn every_form_of_literal_means_what_it_says(stack: &Stack) {
         (r"'\X68\151'", "hi"),
     ];
     let limits = literals.iter().enumerate().map(|(index, (literal, _))| {
-        let predicate = format!("request.headers['x-text'] == ({}).trim()", literal);
+        let predicate = format!("request.headers['x-text'] == ({literal}).trim()");
         (format!("l{index}"), json!({"rates": [{"limit": 1, "window": "1h"}], "when": [{"predicate": predicate}]}))
     });
     let limits = format!("limits: {}", json!(limits.collect::<serde_json::Map<_, _>>()));
     stack.serve(&[&route("texts", "web", ""), &policy(RATE_LIMIT, "texts", "HTTPRoute/texts", &limits)]).await;
-    stack.scene.active("RateLimitPolicy shop/texts").await;
+    stack.env.active("RateLimitPolicy shop/texts").await;
     for (literal, text) in literals {
         assert_eq!(stack.statuses(&get(HOST, "/").header("x-text", text)).await, [200, 429], "{literal}");
     }
@@ -83,6 +80,6 @@ impl Stack {
                    operation: {op: add, path: /default_filter_chain/filters/0/typed_config/xff_num_trusted_hops, value: 1}}]",
             ),
         };
-        self.scene.apply(&[&patch]).await;
+        self.env.apply(&[&patch]).await;
     }
 }

@@ -6,7 +6,7 @@ pub(crate) mod gateways;
 pub(crate) mod limits;
 pub(crate) mod routing;
 
-use crate::{manifests::policy, scene::AUTH};
+use crate::{manifests::policy, test_env::AUTH};
 
 /// Defines a test for each case that is common to both gateways, and for the further ones of [`gateways`].
 macro_rules! tests {

@@ -9,8 +9,8 @@ use super::{KEY_RULE, any_route, guard, route, rule};
 use crate::{
     client::{Call, get},
     manifests::{object, policy},
-    scene::AUTH,
     stack::{Provider, Stack, listener},
+    test_env::AUTH,
 };
 
 fn grpc_route(name: &str, place: &str, method: &str) -> String {
@@ -53,7 +53,7 @@ pub(crate) async fn the_rule_that_serves_gives_the_auth(stack: &Stack) {
             route(&one("slash"), "web slash.test", "path: {value: /api/}"),
             route(&other("slash"), "web slash.test", "path: {value: /api}, method: POST"),
         ];
-        let guards = routes.iter().map(|route| crate::scene::yaml(route)).filter_map(|route| {
+        let guards = routes.iter().map(|route| crate::test_env::yaml(route)).filter_map(|route| {
             let (name, namespace) = (route["metadata"]["name"].as_str()?, route["metadata"]["namespace"].as_str()?);
             let guard =
                 policy(AUTH, name, &format!("{}/{name}", route["kind"].as_str()?), &format!("rules: {{{KEY_RULE}}}"));

@@ -11,9 +11,9 @@ mod response;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use statute_policy::api::{Strategy, When};
 
-pub(crate) use statute_dataplane::api::Credentials;
-use statute_dataplane::api::{Strategy, When};
+pub(crate) use statute_policy::api::Credentials;
 
 pub(crate) use self::{authentication::*, authorization::*, common::*, lookup::*, response::*};
 

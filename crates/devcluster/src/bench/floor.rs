@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use statute_devcluster::Cluster;
 
 use crate::{
-    board::{Board, KINDS, WRITERS},
     run::{Measured, PRODUCTS},
+    testbed::{KINDS, Testbed, WRITERS},
     workload::Step,
 };
 
@@ -33,20 +33,20 @@ async fn write(cluster: &Cluster, kind: &str, (object, is_new): &(Value, bool)) 
 
 /// The time of each step. The client waits for no backend's confirmation, though the stand-ins are at work.
 pub(crate) async fn replay(steps: &[Step], measured: &[Measured]) -> anyhow::Result<Vec<Duration>> {
-    let (board, mut floors) = (Board::start().await?, Vec::new());
+    let (testbed, mut floors) = (Testbed::start().await?, Vec::new());
     for (step, measured) in steps.iter().zip(measured) {
-        board.apply(&step.before).await?;
+        testbed.apply(&step.before).await?;
         tokio::time::sleep(Duration::from_millis(500)).await;
         let started = Instant::now();
         let changed = match &step.change {
-            Some(change) => Some(board.cluster.apply(change).await?),
+            Some(change) => Some(testbed.cluster.apply(change).await?),
             None => None,
         };
         for kind in PRODUCTS.into_iter().chain(KINDS) {
             let objects = stream::iter(measured.changed.iter().filter(|(object, _)| text(object, "/kind") == kind));
-            objects.map(Ok).try_for_each_concurrent(WRITERS, |object| write(&board.cluster, kind, object)).await?;
+            objects.map(Ok).try_for_each_concurrent(WRITERS, |object| write(&testbed.cluster, kind, object)).await?;
         }
-        board.reach(step.expected, changed.as_ref()).await?;
+        testbed.reach(step.expected, changed.as_ref()).await?;
         floors.push(started.elapsed());
     }
     Ok(floors)

@@ -3,10 +3,10 @@
 //! A run is a list of steps. It is played twice, each time on a new cluster: once with the controllers, noting which
 //! objects they end up having changed, and once with a plain client that writes each of those once.
 
-mod board;
 mod files;
 mod floor;
 mod run;
+mod testbed;
 mod usage;
 mod workload;
 

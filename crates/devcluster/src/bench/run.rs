@@ -14,15 +14,12 @@ use statute_devcluster::{Controller, Launch, Signal, eventually};
 use tokio::time;
 
 use crate::{
-    board::{Board, KINDS},
+    testbed::{KINDS, Testbed},
     usage,
     workload::Step,
 };
 
 type Binaries = BTreeMap<String, PathBuf>;
-
-const ALL_KINDS: [&str; 7] =
-    ["AuthPolicy", "RateLimitPolicy", "TokenRateLimitPolicy", "TLSPolicy", "DNSPolicy", "OIDCPolicy", "PlanPolicy"];
 
 /// What the controllers write, in the order in which each needs the ones before.
 pub(crate) const PRODUCTS: [&str; 5] = ["AuthConfig", "Limitador", "ConfigMap", "EnvoyFilter", "WasmPlugin"];
@@ -99,10 +96,10 @@ fn build(kinds: &[&str]) -> anyhow::Result<Binaries> {
     statute_devcluster::build(&flags.iter().map(String::as_str).collect::<Vec<_>>())
 }
 
-async fn prepare(board: &Board, binaries: &Binaries, kinds: &[&str]) -> anyhow::Result<Vec<Launch>> {
+async fn prepare(testbed: &Testbed, binaries: &Binaries, kinds: &[&str]) -> anyhow::Result<Vec<Launch>> {
     let prepare = async |kind: &&str| {
         let binary = binaries.get(&binary(kind)).context("a controller was not built")?;
-        Launch::new(&board.cluster, Command::new(binary), None).await
+        Launch::new(&testbed.cluster, Command::new(binary), None).await
     };
     try_join_all(kinds.iter().map(prepare)).await
 }
@@ -118,12 +115,12 @@ async fn until_leading(controller: &Controller) -> anyhow::Result<()> {
 
 /// The objects whose content differs from `known`, which is brought up to date.
 async fn changes(
-    board: &Board,
+    testbed: &Testbed,
     known: &mut BTreeMap<(&str, Option<String>), statute_object::Digest>,
 ) -> anyhow::Result<Vec<(Value, bool)>> {
     let mut changed = Vec::new();
     for kind in PRODUCTS.into_iter().chain(KINDS) {
-        for object in board.cluster.list(kind).await? {
+        for object in testbed.cluster.list(kind).await? {
             let content =
                 if KINDS.contains(&kind) { object.get("status") } else { object.get("spec").or(object.get("data")) };
             let (name, digest) =
@@ -141,23 +138,23 @@ pub(crate) async fn controllers(
     quiet: Option<Duration>,
 ) -> anyhow::Result<(Vec<Measured>, Vec<String>)> {
     let binaries = &build(&KINDS)?;
-    let board = Board::start().await?;
+    let testbed = Testbed::start().await?;
     let (mut controllers, mut known, mut measured) = (Vec::new(), BTreeMap::new(), Vec::new());
     for step in steps {
-        board.apply(&step.before).await?;
-        let launches = if controllers.is_empty() { prepare(&board, binaries, &KINDS).await? } else { Vec::new() };
+        testbed.apply(&step.before).await?;
+        let launches = if controllers.is_empty() { prepare(&testbed, binaries, &KINDS).await? } else { Vec::new() };
         let before = rest(&controllers).await?;
         if controllers.is_empty() || !step.before.is_empty() {
-            changes(&board, &mut known).await?;
+            changes(&testbed, &mut known).await?;
         }
-        let server_cpu = || board.cluster.server_ids().into_iter().map(usage::cpu).sum::<anyhow::Result<Duration>>();
+        let server_cpu = || testbed.cluster.server_ids().into_iter().map(usage::cpu).sum::<anyhow::Result<Duration>>();
         let (servers_before, started) = (server_cpu()?, Instant::now());
         controllers.extend(start(launches).await?);
         let changed = match &step.change {
-            Some(change) => Some(board.cluster.apply(change).await?),
+            Some(change) => Some(testbed.cluster.apply(change).await?),
             None => None,
         };
-        board.reach(step.expected, changed.as_ref()).await?;
+        testbed.reach(step.expected, changed.as_ref()).await?;
         let (took, servers, at_end) =
             (started.elapsed(), server_cpu()?.saturating_sub(servers_before), cost(&controllers).await?);
         let after = rest(&controllers).await?;
@@ -167,13 +164,13 @@ pub(crate) async fn controllers(
             cpu: at_end.cpu.saturating_sub(before.cpu),
             ..after
         };
-        let changed = changes(&board, &mut known).await?;
+        let changed = changes(&testbed, &mut known).await?;
         let policies = changed.iter().filter(|(object, _)| object.pointer("/status/phase").is_some()).count();
         let peaks = peaks(controllers.iter().map(Controller::id))?;
         measured.push(Measured { took, cost, servers, peaks, later: after.extras - before.extras, policies, changed });
     }
 
-    let largest = board
+    let largest = testbed
         .cluster
         .list("WasmPlugin")
         .await?
@@ -182,12 +179,12 @@ pub(crate) async fn controllers(
         .max();
     let mut notes = vec![format!(
         "etcd and the API server peak at {}. The largest filter has {} bytes.",
-        peaks(board.cluster.server_ids())?,
+        peaks(testbed.cluster.server_ids())?,
         largest.unwrap_or_default()
     )];
     if let Some(quiet) = quiet {
         try_join_all(controllers.iter_mut().map(Controller::stop)).await?;
-        let controllers = start(prepare(&board, binaries, &KINDS).await?).await?;
+        let controllers = start(prepare(&testbed, binaries, &KINDS).await?).await?;
         try_join_all(controllers.iter().map(until_leading)).await?;
         let before = rest(&controllers).await?;
         time::sleep(quiet).await;
@@ -203,16 +200,17 @@ pub(crate) async fn controllers(
 
 /// Prints each controller's memory on an empty cluster, and how long a standby takes to lead.
 pub(crate) async fn idle() -> anyhow::Result<()> {
-    let binaries = &build(&ALL_KINDS)?;
-    let board = Board::start().await?;
-    let mut controllers = start(prepare(&board, binaries, &ALL_KINDS).await?).await?;
-    for (controller, kind) in controllers.iter().zip(ALL_KINDS) {
+    let kinds: Vec<_> = statute::KINDS.iter().map(|kind| kind.resource.kind).collect();
+    let binaries = &build(&kinds)?;
+    let testbed = Testbed::start().await?;
+    let mut controllers = start(prepare(&testbed, binaries, &kinds).await?).await?;
+    for (controller, kind) in controllers.iter().zip(kinds) {
         until_leading(controller).await?;
         println!("{kind}: {}", usage::peak_memory(controller.id())?);
     }
     controllers.truncate(1);
     for (signal, name) in [(Signal::TERM, "SIGTERM"), (Signal::KILL, "SIGKILL")] {
-        let standby = start(prepare(&board, binaries, &["AuthPolicy"]).await?).await?;
+        let standby = start(prepare(&testbed, binaries, &["AuthPolicy"]).await?).await?;
         time::sleep(Duration::from_secs(2)).await;
         let (mut leaders, started) = (std::mem::replace(&mut controllers, standby), Instant::now());
         leaders.iter_mut().try_for_each(|leader| leader.signal(signal))?;

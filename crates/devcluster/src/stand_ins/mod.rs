@@ -22,7 +22,7 @@ const RETRY: Duration = Duration::from_millis(250);
 
 /// How a stand-in behaves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Mood {
+pub enum StandInMode {
     /// It confirms at once.
     #[default]
     Prompt,
@@ -32,14 +32,14 @@ pub enum Mood {
     Refusing,
 }
 
-/// Sets a stand-in's mood.
+/// Sets a stand-in's mode.
 #[derive(Clone, Debug, Default)]
-pub struct Switch(watch::Sender<Mood>);
+pub struct Switch(watch::Sender<StandInMode>);
 
 impl Switch {
     /// From now on the stand-in behaves so.
-    pub fn set(&self, mood: Mood) {
-        self.0.send_replace(mood);
+    pub fn set(&self, mode: StandInMode) {
+        self.0.send_replace(mode);
     }
 }
 
@@ -149,7 +149,7 @@ fn envoy_gateway_status(subject: &Subject<'_>, types: &[&str]) -> Option<Value> 
     }]}))
 }
 
-/// Shows `react` each version of each object of a kind, and all of them again when the mood changes. A status that it
+/// Shows `react` each version of each object of a kind, and all of them again when the mode changes. A status that it
 /// returns is written if it differs.
 async fn follow(
     client: Client,
@@ -157,12 +157,12 @@ async fn follow(
     switch: Switch,
     mut react: impl FnMut(&Subject<'_>) -> Option<Value>,
 ) -> anyhow::Result<()> {
-    let mut mood = switch.0.subscribe();
+    let mut mode = switch.0.subscribe();
     let mut events = pin!(watcher::watcher(api(client.clone(), kind, "")?, watcher::Config::default()));
     let (mut objects, mut writes) = (BTreeMap::new(), JoinSet::new());
     loop {
         let due = tokio::select! {
-            Ok(()) = mood.changed() => objects.values().cloned().collect(),
+            Ok(()) = mode.changed() => objects.values().cloned().collect(),
             Some(event) = events.next() => match event {
                 Ok(Event::Apply(object) | Event::InitApply(object)) => {
                     objects.insert(object.uid(), object.clone());
@@ -181,9 +181,9 @@ async fn follow(
             },
         };
         for object in due {
-            let now = *mood.borrow();
-            let status = (now != Mood::Paused)
-                .then(|| react(&Subject { object: &object, succeeds: now == Mood::Prompt }))
+            let now = *mode.borrow();
+            let status = (now != StandInMode::Paused)
+                .then(|| react(&Subject { object: &object, succeeds: now == StandInMode::Prompt }))
                 .flatten();
             let Some(status) = status.filter(|status| object.data.get("status") != Some(status)) else { continue };
             let patch = json!({"metadata": {"resourceVersion": object.resource_version()}, "status": status});

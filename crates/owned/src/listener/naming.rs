@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use statute_object::{Digest, Key, Object, Objects};
 
-use super::{Post, Ward};
+use super::{ListenerResource, ListenerTarget};
 
 /// The annotation that says which listener an object is for, as `<gateway>/<listener>`.
 pub(super) const LISTENER: &str = "statute.kuadrant.io/listener";
@@ -16,10 +16,10 @@ pub(super) const LISTENER: &str = "statute.kuadrant.io/listener";
 const MAX_NAME: usize = 253;
 
 /// The name, if any, that a listener may ask for on behalf of one of its parts.
-type Claim<'a> = &'a dyn Fn(&Post<'_>, &str) -> Option<Key>;
+type Claim<'a> = &'a dyn Fn(&ListenerTarget<'_>, &str) -> Option<Key>;
 
 /// The objects of each listener, one for each of its parts.
-pub(super) fn assign(listeners: &[&Post<'_>], objects: &Objects<impl Ward>) -> Vec<Vec<Key>> {
+pub(super) fn assign(listeners: &[&ListenerTarget<'_>], objects: &Objects<impl ListenerResource>) -> Vec<Vec<Key>> {
     let mut needs: Vec<_> = listeners
         .iter()
         .enumerate()
@@ -60,19 +60,19 @@ pub(super) fn assign(listeners: &[&Post<'_>], objects: &Objects<impl Ward>) -> V
         .collect()
 }
 
-impl Post<'_> {
+impl ListenerTarget<'_> {
     /// The value of [`LISTENER`].
     pub(super) fn annotation(&self) -> String {
         format!("{}/{}", self.site.key().name, self.name)
     }
 }
 
-fn plain(listener: &Post<'_>) -> Option<Key> {
+fn plain(listener: &ListenerTarget<'_>) -> Option<Key> {
     let name = format!("{}-{}", listener.site.key().name, listener.name);
     (name.len() <= MAX_NAME).then(|| listener.site.key().sibling(name))
 }
 
-fn digested(listener: &Post<'_>, part: &str) -> Key {
+fn digested(listener: &ListenerTarget<'_>, part: &str) -> Key {
     let digest = Digest::of(&(listener.annotation(), part)).short();
     let stem: String =
         format!("{}-{}", listener.site.key().name, listener.name).chars().take(MAX_NAME - digest.len() - 1).collect();
@@ -80,7 +80,7 @@ fn digested(listener: &Post<'_>, part: &str) -> Key {
 }
 
 /// Kuadrant's objects do not say which listener they are for, but their hostname does.
-fn is_for(object: &Object<impl Ward>, listener: &Post<'_>) -> bool {
+fn is_for(object: &Object<impl ListenerResource>, listener: &ListenerTarget<'_>) -> bool {
     match object.meta.annotations.get(LISTENER) {
         Some(annotation) => *annotation == listener.annotation(),
         None => object.readable().is_some_and(|found| found.serves(listener.hostname)),

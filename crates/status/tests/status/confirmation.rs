@@ -9,13 +9,13 @@ fn lagging() -> Evidence {
     }
 }
 
-fn world(routes: &[&str], rules: &[&str], rival: Option<&str>) -> World {
+fn fixture(routes: &[&str], rules: &[&str], rival: Option<&str>) -> Fixture {
     let rival = rival.map(|taken| policy("rival", &[route("r")], PatchDefaults, &[taken]));
-    World::new(routes, [policy("p", &[gateway()], PatchDefaults, rules)].into_iter().chain(rival))
+    Fixture::new(routes, [policy("p", &[gateway()], PatchDefaults, rules)].into_iter().chain(rival))
 }
 
-fn phase(memory: &mut Confirmed, world: World, evidence: &Evidence) -> Phase {
-    let mut verdict = world.verdict("p", evidence);
+fn phase(memory: &mut Confirmed, fixture: Fixture, evidence: &Evidence) -> Phase {
+    let mut verdict = fixture.verdict("p", evidence);
     memory.apply(&mut verdict);
     checked(&verdict, None, 0).phase.unwrap()
 }
@@ -24,18 +24,18 @@ fn phase(memory: &mut Confirmed, world: World, evidence: &Evidence) -> Phase {
 fn a_lag_disturbs_only_content_that_was_never_confirmed() {
     let absent = Evidence { configuration: Some(Gap::absence("it is gone")), replicas: Replicas::Current };
     let table = [
-        ("a neighbour's change", world(&["r", "s"], &["a", "b"], None), lagging(), Phase::ActiveProtect),
-        ("a rule lost to a neighbour", world(&["r", "s"], &["a", "b"], Some("a")), lagging(), Phase::ActiveProtect),
-        ("a route deleted", world(&["r"], &["a", "b"], None), lagging(), Phase::ActiveProtect),
-        ("a route added", world(&["r", "s", "t"], &["a", "b"], None), lagging(), Phase::Pending),
-        ("a rule removed by an edit", world(&["r", "s"], &["a"], None), lagging(), Phase::Pending),
-        ("the backend lost it", world(&["r", "s"], &["a", "b"], None), absent, Phase::Pending),
+        ("a neighbour's change", fixture(&["r", "s"], &["a", "b"], None), lagging(), Phase::ActiveProtect),
+        ("a rule lost to a neighbour", fixture(&["r", "s"], &["a", "b"], Some("a")), lagging(), Phase::ActiveProtect),
+        ("a route deleted", fixture(&["r"], &["a", "b"], None), lagging(), Phase::ActiveProtect),
+        ("a route added", fixture(&["r", "s", "t"], &["a", "b"], None), lagging(), Phase::Pending),
+        ("a rule removed by an edit", fixture(&["r", "s"], &["a"], None), lagging(), Phase::Pending),
+        ("the backend lost it", fixture(&["r", "s"], &["a", "b"], None), absent, Phase::Pending),
     ];
     for (event, after, evidence, expected) in table {
         let mut memory = Confirmed::default();
-        assert_eq!(phase(&mut memory, world(&["r", "s"], &["a", "b"], None), &lagging()), Phase::Pending);
+        assert_eq!(phase(&mut memory, fixture(&["r", "s"], &["a", "b"], None), &lagging()), Phase::Pending);
         assert_eq!(
-            phase(&mut memory, world(&["r", "s"], &["a", "b"], None), &Evidence::served()),
+            phase(&mut memory, fixture(&["r", "s"], &["a", "b"], None), &Evidence::served()),
             Phase::ActiveProtect
         );
         assert_eq!(phase(&mut memory, after, &evidence), expected, "{event}");
@@ -45,21 +45,21 @@ fn a_lag_disturbs_only_content_that_was_never_confirmed() {
 #[test]
 fn an_edit_that_is_undone_must_be_confirmed_again() {
     let mut memory = Confirmed::default();
-    assert_eq!(phase(&mut memory, world(&["r"], &["a"], None), &Evidence::served()), Phase::ActiveProtect);
-    assert_eq!(phase(&mut memory, world(&["r"], &["b"], None), &lagging()), Phase::Pending);
-    assert_eq!(phase(&mut memory, world(&["r"], &["a"], None), &lagging()), Phase::Pending);
+    assert_eq!(phase(&mut memory, fixture(&["r"], &["a"], None), &Evidence::served()), Phase::ActiveProtect);
+    assert_eq!(phase(&mut memory, fixture(&["r"], &["b"], None), &lagging()), Phase::Pending);
+    assert_eq!(phase(&mut memory, fixture(&["r"], &["a"], None), &lagging()), Phase::Pending);
 }
 
 #[test]
 fn the_stored_digest_carries_confirmation_across_a_restart() {
-    let active = checked(&world(&["r"], &["a"], None).verdict("p", &Evidence::served()), None, 0);
-    let pending = checked(&world(&["r"], &["b"], None).verdict("p", &lagging()), Some(&active), 1);
+    let active = checked(&fixture(&["r"], &["a"], None).verdict("p", &Evidence::served()), None, 0);
+    let pending = checked(&fixture(&["r"], &["b"], None).verdict("p", &lagging()), Some(&active), 1);
     assert_eq!(pending.confirmed, active.confirmed);
     for (stored, rule, expected) in
         [(&active, "a", Phase::ActiveProtect), (&active, "b", Phase::Pending), (&pending, "a", Phase::Pending)]
     {
-        let mut memory = Confirmed::recall(&world(&["r"], &[rule], None).verdict("p", &lagging()), Some(stored));
-        assert_eq!(phase(&mut memory, world(&["r"], &[rule], None), &lagging()), expected);
+        let mut memory = Confirmed::recall(&fixture(&["r"], &[rule], None).verdict("p", &lagging()), Some(stored));
+        assert_eq!(phase(&mut memory, fixture(&["r"], &[rule], None), &lagging()), expected);
     }
 }
 
@@ -73,7 +73,7 @@ fn the_rollout_conditions_say_what_is_awaited() {
         (old_replica, ConfigurationVersionMatch, Some(LatestReplicaSetIsNotUniquelyReachable), "pod x is old"),
     ];
     for (evidence, configuration, replicas, summary) in table {
-        let status = checked(&world(&["r", "s"], &["a"], None).verdict("p", &evidence), None, 0);
+        let status = checked(&fixture(&["r", "s"], &["a"], None).verdict("p", &evidence), None, 0);
         assert_eq!(status.reason(ConditionType::ConfigurationUpToDate), Some(configuration));
         assert_eq!(status.reason(ConditionType::UniquelyReachable), replicas);
         assert_eq!((status.phase, status.summary()), (Some(Phase::Pending), summary));

@@ -45,26 +45,29 @@ fn policy(name: &str, targets: &[Target], strategy: MergeStrategy, rules: &[&str
 }
 
 /// Routes with one rule each, on one listener. Every target exists but the route `gone`.
-struct World {
-    roster: Roster<()>,
+struct Fixture {
+    policy_index: PolicyIndex<()>,
     outcomes: Vec<Outcome<()>>,
 }
 
-impl World {
+impl Fixture {
     fn new(routes: &[&str], policies: impl IntoIterator<Item = impl Into<Color>>) -> Self {
-        let roster = Roster::new(policies.into_iter().map(Into::into), |target| &*target.object.name != "gone");
+        let policy_index =
+            PolicyIndex::new(policies.into_iter().map(Into::into), |target| &*target.object.name != "gone");
         let scopes = routes
             .iter()
             .map(|name| Scope::new(vec![gateway(), listener(), route(name), rule(name)], Digest::default()));
         let outcomes = scopes
-            .flat_map(|scope| [roster.outcome(&scope)].into_iter().chain(roster.previews(&scope)).collect::<Vec<_>>())
+            .flat_map(|scope| {
+                [policy_index.outcome(&scope)].into_iter().chain(policy_index.previews(&scope)).collect::<Vec<_>>()
+            })
             .collect();
-        Self { roster, outcomes }
+        Self { policy_index, outcomes }
     }
 
     fn verdicts(self, evidence: &Evidence) -> Verdicts<()> {
         let outcomes: Vec<_> = self.outcomes.into_iter().map(Arc::new).collect();
-        self.roster.verdicts(&outcomes, |_| evidence.clone())
+        self.policy_index.verdicts(&outcomes, |_| evidence.clone())
     }
 
     fn verdict(self, name: &str, evidence: &Evidence) -> Verdict<()> {

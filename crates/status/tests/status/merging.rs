@@ -2,9 +2,11 @@ use statute_status::MergeStrategy::{AtomicDefaults, AtomicOverrides, PatchDefaul
 
 use super::*;
 
-fn kept(world: &World) -> String {
-    let names: Vec<_> =
-        world.outcomes[0].kept().map(|kept| format!("{}.{}", kept.source.key.name, kept.rule.name.as_str())).collect();
+fn kept(fixture: &Fixture) -> String {
+    let names: Vec<_> = fixture.outcomes[0]
+        .kept()
+        .map(|kept| format!("{}.{}", kept.source.key.name, kept.rule.name.as_str()))
+        .collect();
     names.join(" ")
 }
 
@@ -29,12 +31,12 @@ fn each_strategy_against_a_policy_below() {
         (PatchOverrides, &["a", "b"], "top.a top.b low.c", format!("{WINS} PartiallyOverriding"), SHARES.into()),
     ];
     for (strategy, rules, effective, top, low) in table {
-        let world = World::new(
+        let fixture = Fixture::new(
             &["r"],
             [policy("top", &[gateway()], strategy, rules), policy("low", &[route("r")], AtomicDefaults, &["b", "c"])],
         );
-        assert_eq!(kept(&world), effective, "{strategy}");
-        let statuses = world.statuses();
+        assert_eq!(kept(&fixture), effective, "{strategy}");
+        let statuses = fixture.statuses();
         assert_eq!((words(&statuses["top"]), words(&statuses["low"])), (top, low), "{strategy} {rules:?}");
     }
 }
@@ -46,7 +48,7 @@ fn blame_passes_on_with_the_strategy_of_the_step_that_stands() {
         policy("middle", &[listener()], AtomicDefaults, &["x"]),
         policy("low", &[route("r")], AtomicDefaults, &["a", "b"]),
     ];
-    let statuses = World::new(&["r"], policies).statuses();
+    let statuses = Fixture::new(&["r"], policies).statuses();
     let blamed: Vec<_> = statuses["middle"]
         .overridden_by
         .iter()
@@ -63,19 +65,21 @@ fn a_policy_with_several_targets_takes_part_where_it_is_strongest() {
             policy("both", &[gateway(), rule("r")], strategy, &["a"]),
             policy("between", &[route("r")], rival, &["b"]),
         ];
-        assert_eq!(kept(&World::new(&["r"], policies)), "both.a");
+        assert_eq!(kept(&Fixture::new(&["r"], policies)), "both.a");
     }
 }
 
 #[test]
 fn a_when_from_below_never_guards_an_override() {
     let guards = |strategy, top: &[&str]| {
-        let world = World::new(
+        let fixture = Fixture::new(
             &["r"],
             [policy("top", &[gateway()], strategy, top), policy("low", &[route("r")], AtomicDefaults, &["when", "b"])],
         );
-        let guarded =
-            world.outcomes[0].kept().filter(|kept| kept.guard.is_some()).map(|kept| kept.rule.name.as_str().to_owned());
+        let guarded = fixture.outcomes[0]
+            .kept()
+            .filter(|kept| kept.guard.is_some())
+            .map(|kept| kept.rule.name.as_str().to_owned());
         guarded.collect::<Vec<_>>()
     };
     assert_eq!(guards(PatchOverrides, &["a"]), ["b"]);
@@ -91,11 +95,11 @@ fn blocked_rules_and_their_when() {
         (&["a", "b"], "Scheduled Reconciling"),
     ];
     for (blocked, expected) in table {
-        let mut world = World::new(&["r"], [policy("p", &[route("r")], AtomicDefaults, &["when", "a", "b"])]);
+        let mut fixture = Fixture::new(&["r"], [policy("p", &[route("r")], AtomicDefaults, &["when", "a", "b"])]);
         let missing = MissingRef::new("Palette", &Key::new("ns", "warm"));
-        world.outcomes[0]
+        fixture.outcomes[0]
             .block(|kept| blocked.contains(&kept.rule.name.as_str()).then(|| Obstacle::absent(missing.clone())));
-        let status = &world.statuses()["p"];
+        let status = &fixture.statuses()["p"];
         assert_eq!(words(status), format!("{expected} NotOverridden NotOverriding"), "{blocked:?}");
         assert_eq!(status.missing_refs, [missing]);
         assert!(status.summary().contains("Palette ns/warm does not exist, so "), "{}", status.summary());
@@ -117,7 +121,7 @@ fn under_none_the_oldest_valid_policy_holds_a_target() {
         aged("c-tie", 3, &[route("r")]),
         aged("a-young", 4, &[route("r"), route("s")]),
     ];
-    let statuses = World::new(&["r", "s"], [invalid, leaving].into_iter().chain(others)).statuses();
+    let statuses = Fixture::new(&["r", "s"], [invalid, leaving].into_iter().chain(others)).statuses();
 
     assert_eq!(words(&statuses["invalid"]), "Rejected Invalid");
     assert_eq!(words(&statuses["leaving"]), "Unscheduled Reconciling NotOverridden NotOverriding");
@@ -133,7 +137,7 @@ fn each_ancestor_is_judged_over_its_own_scopes() {
         policy("p", &[route("gone"), route("r"), route("s"), route("idle")], AtomicDefaults, &["a"]),
         policy("rival", &[rule("s")], AtomicDefaults, &["b"]),
     ];
-    let status = &World::new(&["r", "s"], policies).statuses()["p"];
+    let status = &Fixture::new(&["r", "s"], policies).statuses()["p"];
     let reasons = |ancestor: &AncestorStatus| {
         ancestor.conditions.iter().take(2).map(|condition| condition.reason.clone()).collect::<Vec<_>>().join(" ")
     };
@@ -158,7 +162,7 @@ fn lists_and_messages_are_cut_and_give_the_totals() {
     let below = routes.iter().map(|name| policy(name, &[route(name)], AtomicDefaults, &rules));
     let routes: Vec<_> = routes.iter().map(String::as_str).collect();
     let status =
-        &World::new(&routes, below.chain([policy("top", &[gateway()], AtomicOverrides, &["a"])])).statuses()["top"];
+        &Fixture::new(&routes, below.chain([policy("top", &[gateway()], AtomicOverrides, &["a"])])).statuses()["top"];
     assert_eq!((status.overriding.len(), status.overriding[0].rules.len()), (8, 8));
     assert!(message(status, ConditionType::Overriding).ends_with("; and 37 more, 40 in all"));
 }

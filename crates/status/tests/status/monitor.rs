@@ -20,7 +20,7 @@ fn a_monitor_policy_says_what_would_happen() {
     let top = in_mode(&policy("top", &[gateway()], AtomicOverrides, &["a"]), Mode::Monitor);
     let wide = in_mode(&policy("wide", &[gateway()], AtomicDefaults, &["b"]), Mode::Monitor);
     let statuses =
-        World::new(&["r"], [top, wide, policy("low", &[route("r")], AtomicDefaults, &["c"]).into()]).statuses();
+        Fixture::new(&["r"], [top, wide, policy("low", &[route("r")], AtomicDefaults, &["c"]).into()]).statuses();
     assert_eq!(words(&statuses["top"]), "ActiveMonitor Programmed NotOverridden AtomicallyReplacing");
     assert!(message(&statuses["top"], ConditionType::Overriding).starts_with(r#"would override color "c" of ns/low"#));
     assert!(statuses["wide"].summary().starts_with(r#"color "b" would be overridden by ns/low"#));
@@ -31,7 +31,7 @@ fn a_monitor_policy_says_what_would_happen() {
 fn a_rule_can_displace_the_when_below_it() {
     let mut top = policy("top", &[gateway()], PatchOverrides, &["a"]);
     top.rules.as_mut().unwrap()[0].displaces_when = true;
-    let statuses = World::new(&["r"], [top, policy("low", &[route("r")], AtomicDefaults, &["when", "b"])]).statuses();
+    let statuses = Fixture::new(&["r"], [top, policy("low", &[route("r")], AtomicDefaults, &["when", "b"])]).statuses();
     assert_eq!(
         (statuses["low"].overridden_by[0].name.as_str(), &statuses["low"].overridden_by[0].rules[..]),
         ("top", &["when".to_owned()][..])
@@ -44,7 +44,7 @@ proptest! {
     #[test]
     fn monitors_change_no_protect_status_and_each_fares_as_if_it_alone_protected(all in properties::policies(), count in 1..3_usize) {
         let (trials, protecting) = all.split_at(count.min(all.len()));
-        let judge = |more: Vec<Color>| World::new(&["r", "s"], protecting.iter().cloned().chain(more)).statuses();
+        let judge = |more: Vec<Color>| Fixture::new(&["r", "s"], protecting.iter().cloned().chain(more)).statuses();
         let mixed = judge(trials.iter().map(|trial| in_mode(trial, Mode::Monitor)).collect());
         for (name, status) in judge(Vec::new()) {
             prop_assert_eq!(&mixed[&name], &status);

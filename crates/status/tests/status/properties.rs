@@ -39,18 +39,18 @@ proptest! {
     fn the_order_of_events_does_not_matter((given, shuffled) in policies().prop_flat_map(|all| (Just(all.clone()), Just(all).prop_shuffle()))) {
         let mut stored: BTreeMap<String, PolicyStatus> = BTreeMap::new();
         for (arrived, second) in (1..=shuffled.len()).zip(1..) {
-            for (key, verdict) in World::new(&ROUTES, shuffled[..arrived].to_vec()).verdicts(&Evidence::served()) {
+            for (key, verdict) in Fixture::new(&ROUTES, shuffled[..arrived].to_vec()).verdicts(&Evidence::served()) {
                 let status = checked(&verdict, stored.get(&*key.name), second);
                 stored.insert(key.name.to_string(), status);
             }
         }
         let stored: BTreeMap<_, _> = stored.into_iter().map(|(name, status)| (name, status.timeless())).collect();
-        prop_assert_eq!(stored, World::new(&ROUTES, given).statuses());
+        prop_assert_eq!(stored, Fixture::new(&ROUTES, given).statuses());
     }
 
     #[test]
     fn an_override_is_never_lost_to_anything_below_it(policies in policies()) {
-        for outcome in World::new(&ROUTES, policies).outcomes {
+        for outcome in Fixture::new(&ROUTES, policies).outcomes {
             let layer = |policy: &Policy<()>| outcome.parts().position(|part| part.policy.key == policy.key);
             for loss in outcome.losses().filter(|loss| loss.loser.strategy.overrides()) {
                 prop_assert!(layer(loss.winner) < layer(loss.loser) && loss.winner.strategy.overrides(), "{loss:?}");
@@ -60,7 +60,7 @@ proptest! {
 
     #[test]
     fn every_rule_is_kept_or_lost_to_a_policy_in_effect(policies in policies()) {
-        for outcome in World::new(&ROUTES, policies).outcomes {
+        for outcome in Fixture::new(&ROUTES, policies).outcomes {
             for (part, rule) in outcome.parts().flat_map(|part| part.policy.rules().iter().map(move |rule| (part, rule))) {
                 let lost = outcome.losses().any(|loss| loss.loser.key == part.policy.key && *loss.rule == rule.name);
                 prop_assert_ne!(lost, part.kept().any(|kept| kept.rule.name == rule.name));
@@ -74,7 +74,7 @@ proptest! {
     #[test]
     fn overridden_by_mirrors_overriding(policies in policies()) {
         let (mut lost, mut won) = (Vec::new(), Vec::new());
-        for (name, status) in World::new(&ROUTES, policies).statuses() {
+        for (name, status) in Fixture::new(&ROUTES, policies).statuses() {
             lost.extend(status.overridden_by.into_iter().map(|winner| (name.clone(), winner.name, winner.strategy, winner.rules)));
             won.extend(status.overriding.into_iter().map(|loser| (loser.name, name.clone(), loser.strategy, loser.rules)));
         }

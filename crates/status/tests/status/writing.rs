@@ -1,7 +1,7 @@
 use super::*;
 
 fn verdict(targets: &[Target], evidence: &Evidence) -> Verdict<()> {
-    World::new(&["r", "s"], [policy("p", targets, MergeStrategy::AtomicDefaults, &["a"])]).verdict("p", evidence)
+    Fixture::new(&["r", "s"], [policy("p", targets, MergeStrategy::AtomicDefaults, &["a"])]).verdict("p", evidence)
 }
 
 fn foreign_condition(r#type: &str) -> Condition {

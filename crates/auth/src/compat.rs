@@ -1,0 +1,4 @@
+//! Names that an earlier release made public.
+
+#[deprecated = "moved to `statute_policy`"]
+pub use statute_policy::Role;

@@ -1,0 +1,63 @@
+//! AuthPolicies without a cluster.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use statute_gateway::{Exported, Exports, ExportsByGateway, tiers::SharedMap};
+use statute_object::{Objects, Pass};
+use statute_policy::{Offline, OfflineInputs, Policies, RuleSummary};
+use statute_status::{Evidence, Verdicts};
+use statute_topology::Topology;
+
+use crate::{
+    AuthPolicy, AuthRule,
+    demand::{Demand, DemandInputs, Demands, PolicyIndexes},
+};
+
+impl Offline for AuthPolicy {
+    const TOPIC: &'static str = "Auth";
+
+    fn judge(policies: Policies<Self>, inputs: &mut OfflineInputs<'_>, _: &mut Pass<'_>) -> Verdicts<AuthRule> {
+        let (verdicts, exports) = judge(inputs.topology, policies, &inputs.store.objects());
+        inputs.shared.insert(exports);
+        verdicts
+    }
+
+    fn summarize(rule: &AuthRule) -> RuleSummary {
+        let mut summary = RuleSummary::new(rule);
+        (summary.role, summary.condition, summary.manifest) = (rule.role(), rule.condition(), Some(rule.manifest()));
+        summary
+    }
+}
+
+/// Judges policies as if Authorino and every Secret existed and confirmed at once, and says what limits can read on
+/// each Gateway.
+pub fn judge(
+    topology: &Topology,
+    policies: Policies<AuthPolicy>,
+    maps: &Objects<SharedMap>,
+) -> (Verdicts<AuthRule>, ExportsByGateway) {
+    let indexes = PolicyIndexes::new(policies, maps, topology);
+    let all: BTreeMap<_, _> = topology
+        .gateways()
+        .map(|node| (node.key(), Demands::new(&DemandInputs::new(node, &indexes), &indexes)))
+        .collect();
+    let exports = all.iter().map(|(gateway, demands)| {
+        let mut exports = Exports::default();
+        for place in &demands.rules {
+            let call = match &place.demand {
+                Demand::Nothing => None,
+                Demand::Call(call) => Some(call),
+                Demand::Hold(hold) => hold.without.as_ref(),
+            };
+            exports.set(
+                place.outcome.scope(),
+                call.map(|call| Exported { config: Some(call.config.name.clone()), ..call.config.exports.clone() }),
+            );
+        }
+        ((*gateway).clone(), Arc::new(exports))
+    });
+    let places = all.values().flat_map(|demands| &demands.rules);
+    let outcomes =
+        places.flat_map(|place| [&place.outcome].into_iter().chain(place.previews.iter().map(|(outcome, _)| outcome)));
+    (indexes.valid.verdicts(outcomes, |_| Evidence::served()), exports.collect())
+}

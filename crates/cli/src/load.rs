@@ -1,0 +1,24 @@
+//! Reads the objects from files or from a cluster.
+
+use std::path::PathBuf;
+
+use crate::{
+    cluster::Cluster,
+    input::{Input, Loaded},
+    read,
+};
+
+impl Input {
+    pub(crate) fn load(&self) -> anyhow::Result<Loaded> {
+        if self.files.is_empty() { Cluster::connect(self, false)?.next() } else { self.load_files(&self.files) }
+    }
+
+    pub(crate) fn load_files(&self, files: &[PathBuf]) -> anyhow::Result<Loaded> {
+        anyhow::ensure!(
+            self.context.is_none() && self.kubeconfig.is_none(),
+            "files are judged without a cluster, so --context and --kubeconfig have no use here"
+        );
+        let namespace = self.namespace.clone().unwrap_or_else(|| "default".into());
+        Ok(Loaded { manifests: read(files)?, namespace, is_narrowed: false, is_live: false })
+    }
+}

@@ -1,0 +1,4 @@
+//! Names that an earlier release made public.
+
+#[deprecated = "use `StandInMode`"]
+pub use crate::StandInMode as Mood;

@@ -1,0 +1,117 @@
+//! Regular expressions. Envoy's are RE2's, and the shim's are those of Rust's `regex` crate.
+
+use regex_syntax::hir::{Class, Hir, HirKind};
+
+/// The most ranges and bytes in a pattern once its repeats are written out. The shim cannot compile much more.
+const MAX_WEIGHT: usize = 100_000;
+
+/// Checks that the shim can compile a pattern. It only parses, since compiling a large one takes seconds.
+pub fn check(pattern: &str) -> Result<(), String> {
+    // The error draws the pattern with a marker under it. Its last line is the cause.
+    let cause = |error: regex_syntax::Error| {
+        error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
+    };
+    let too_large = weight(&regex_syntax::parse(pattern).map_err(cause)?) > MAX_WEIGHT;
+    if too_large {
+        Err(r"it is too large once its repeats are written out; [a-z0-9] is far smaller than \w".into())
+    } else {
+        Ok(())
+    }
+}
+
+fn weight(node: &Hir) -> usize {
+    match node.kind() {
+        HirKind::Literal(literal) => literal.0.len(),
+        HirKind::Class(Class::Unicode(class)) => class.ranges().len() + if class.is_ascii() { 0 } else { 16 },
+        HirKind::Repetition(repeat) => {
+            weight(&repeat.sub).saturating_mul(repeat.max.unwrap_or(repeat.min).max(1) as usize)
+        }
+        other => other.subs().iter().map(weight).fold(1, usize::saturating_add),
+    }
+}
+
+/// Rewrites an RE2 pattern so that it means the same to the shim.
+pub fn from_re2(pattern: &str) -> String {
+    let mut rewritten = String::new();
+    // Inside a class, how many members it has had. A `]` that comes first is one.
+    let mut members = None;
+    let mut rest = pattern;
+    while let Some((token, after)) = next_token(rest, members.is_some()) {
+        rest = after;
+        match (token, members) {
+            ("[" | "[^", None) => members = Some(0),
+            ("]", Some(1..)) => members = None,
+            _ => members = members.map(|count: usize| count + 1),
+        }
+        let in_class = members.is_some_and(|count| count > 0);
+        let replacement = match token {
+            // These are ASCII in RE2.
+            r"\w" => "[[:word:]]".into(),
+            r"\W" => "[[:^word:]]".into(),
+            r"\d" => "[0-9]".into(),
+            r"\D" => "[^0-9]".into(),
+            r"\b" | r"\B" => format!("(?-u:{token})"),
+            // These are plain characters in RE2.
+            r"\<" | r"\>" => token.replace('\\', ""),
+            "{" | "}" => format!(r"\{token}"),
+            "[" | "&" | "~" if in_class => format!(r"\{token}"),
+            _ => token
+                .strip_prefix(r"\Q")
+                .map_or_else(|| token.into(), |text| regex_syntax::escape(text.strip_suffix(r"\E").unwrap_or(text))),
+        };
+        rewritten.push_str(&replacement);
+    }
+    rewritten
+}
+
+fn next_token(text: &str, in_class: bool) -> Option<(&str, &str)> {
+    let through = |end: &str| text.find(end).map(|at| at + end.len());
+    let is_count = |length: &usize| {
+        let count = text.get(1..length - 1).unwrap_or_default();
+        count.starts_with(|digit: char| digit.is_ascii_digit())
+            && count.splitn(2, ',').all(|number| number.bytes().all(|byte| byte.is_ascii_digit()))
+    };
+    let mut characters = text.chars();
+    let length = match (characters.next()?, characters.next(), characters.next()) {
+        ('\\', Some('Q'), _) => through(r"\E").unwrap_or(text.len()),
+        ('\\', Some('p' | 'P' | 'x'), Some('{')) => through("}").unwrap_or(2),
+        ('\\', Some(escaped), _) => 1 + escaped.len_utf8(),
+        ('[', Some(':'), _) if in_class => through(":]").unwrap_or(1),
+        ('[', Some('^'), _) if !in_class => 2,
+        ('{', ..) if !in_class => through("}").filter(is_count).unwrap_or(1),
+        (first, ..) => first.len_utf8(),
+    };
+    text.split_at_checked(length)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rewritten_pattern_means_what_it_does_in_re2() {
+        let table = [
+            ("/users/{id}", "/users/{id}", "/users/7"),
+            (r"/\Qa.b\E+", "/a.bb", "/axb"),
+            (r"/u/[\w-]{1,255}", "/u/a-b", "/u/é"),
+            (r"\d{2,}x{,1}", "12x{,1}", "١٢x{,1}"),
+            (r"[][&&[:digit:]]+[^\W]", "][&7a", "]é"),
+            (r"\<\p{Greek}\x{41}\b\>", "<λA>", "λA"),
+        ];
+        for (pattern, taken, refused) in table {
+            let rewritten = format!("^(?:{})$", from_re2(pattern));
+            assert_eq!(check(&rewritten), Ok(()), "{pattern}");
+            let regex = regex::Regex::new(&rewritten).unwrap();
+            assert!(regex.is_match(taken) && !regex.is_match(refused), "{pattern} became {rewritten}");
+        }
+    }
+
+    #[test]
+    fn what_passes_the_size_limit_compiles() {
+        for (under, over) in
+            [(r"\w{100}", r"\w{150}"), ("(.{1000}){5}", "(.{1000}){6}"), ("(a{1000}){99}", "(a{1000}){101}")]
+        {
+            assert!(check(under).is_ok() && regex::Regex::new(under).is_ok() && check(over).is_err(), "{under}");
+        }
+    }
+}

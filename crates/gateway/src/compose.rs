@@ -1,0 +1,98 @@
+//! Joins the fragments into one filter. Every controller runs this, so it must be safe to run on stale input.
+
+use std::collections::BTreeMap;
+
+use statute_object::json_size;
+
+use crate::{Config, Fragment, Record, Settings, Source, Table, record::SHED_ORDER};
+
+/// Rises with each release that composes differently. It only breaks ties, so two releases never fight.
+const COMPOSER: u32 = 2;
+
+/// The filter as it is stored.
+#[derive(Clone, Copy, Debug)]
+pub struct Present<'a> {
+    /// Its record.
+    pub record: &'a Record,
+    /// Its configuration, if we understand all of it.
+    pub config: Option<&'a Config>,
+    /// Whether it is still as its composer left it.
+    pub intact: bool,
+}
+
+/// What to do about a filter.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Composed {
+    /// It has all that we know of.
+    Current,
+    /// It cannot be rewritten without losing this controller's share.
+    Stuck(Source),
+    /// No request has an action, so there should be no filter.
+    Empty,
+    /// It should be this. The record's digest is left to the writer.
+    New(Config, Box<Record>),
+}
+
+/// Composes the readable fragments with the present filter.
+///
+/// A share is replaced only by its own controller's fragment. Where a fragment is missing, unreadable or older than the
+/// record, the filter keeps what it has from that controller. So it does with the actions of a source that this release
+/// does not know.
+pub fn compose(
+    fragments: &BTreeMap<Source, &Fragment>,
+    settings: Option<&(u64, Settings)>,
+    present: Option<Present<'_>>,
+) -> Composed {
+    let before = present.map(|present| present.record.clone()).unwrap_or_default();
+    let fresh: BTreeMap<_, _> = fragments
+        .iter()
+        .filter(|(source, fragment)| Some(&fragment.sequence) >= before.sequences.get(source))
+        .collect();
+    let mut record = Record {
+        composer: COMPOSER,
+        sequences: before.sequences.clone(),
+        settings: before.newest(settings).cloned(),
+        ..Record::default()
+    };
+    record.sequences.extend(fresh.iter().map(|(source, fragment)| (**source, fragment.sequence)));
+    let is_outdated = (&record.sequences, &record.settings) != (&before.sequences, &before.settings)
+        || before.doubtful.iter().any(|source| fresh.contains_key(source));
+    if present.is_some_and(|present| present.intact && !is_outdated && before.composer >= COMPOSER) {
+        return Composed::Current;
+    }
+
+    let was_whole = present.is_none_or(|present| present.intact) && before.shed == 0;
+    let carried = before.sequences.keys().filter(|source| !fresh.contains_key(source));
+    record.doubtful = carried.filter(|source| !was_whole || before.doubtful.contains(source)).copied().collect();
+    let mut shares = Vec::new();
+    for source in Source::ALL {
+        match (fresh.get(&source), present.map(|present| present.config)) {
+            (Some(fragment), _) => shares.push((source, fragment.table.clone())),
+            (None, Some(Some(config))) if config.serves(source) => {
+                shares.push((source, config.share(Some(source)).into()));
+            }
+            (None, Some(None)) if before.sequences.contains_key(&source) => return Composed::Stuck(source),
+            (None, _) => {}
+        }
+    }
+    let settings = record.settings.clone().map(|(_, settings)| settings).unwrap_or_default();
+    let unknown = present.and_then(|present| present.config).filter(|config| config.has_unknown_sources());
+    loop {
+        let kept = shares.iter().filter(|(source, _)| !record.has_shed(Some(*source)));
+        let table = kept.fold(Table::default(), |table, (_, share)| {
+            if record.has_shed(None) { table.and(&share.without_monitors()) } else { table.and(share) }
+        });
+        let table = match unknown {
+            Some(earlier) => table.and(&earlier.share(None)),
+            None => table,
+        };
+        if table.is_empty() && record.shed == 0 {
+            return Composed::Empty;
+        }
+        let config = Config::new(&table, &settings).with_unknown_services_of(unknown);
+        if record.shed >= SHED_ORDER.len() || json_size(&config) <= Config::BUDGET {
+            return Composed::New(config, Box::new(record));
+        }
+        record.shed += 1;
+    }
+}

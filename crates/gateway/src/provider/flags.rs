@@ -1,0 +1,30 @@
+//! The flags that say which provider a GatewayClass has.
+
+use clap::{ArgAction, Args};
+
+use crate::Provider;
+
+/// Which GatewayClasses belong to which implementation, and when their filters are taken over.
+#[derive(Clone, Debug, Args)]
+pub struct ProviderFlags {
+    /// Further controller names that mean Istio, beside istio.io/gateway-controller
+    #[arg(long, env = "ISTIO_GATEWAY_CONTROLLER_NAMES", value_delimiter = ',', value_name = "NAMES")]
+    istio_controller_names: Vec<String>,
+
+    /// Further controller names that mean Envoy Gateway, beside gateway.envoyproxy.io/gatewayclass-controller
+    #[arg(long, env = "ENVOY_GATEWAY_GATEWAY_CONTROLLER_NAMES", value_delimiter = ',', value_name = "NAMES")]
+    envoy_gateway_controller_names: Vec<String>,
+
+    /// Replace Kuadrant's filter even if it holds tracing, extensions or settings that would be lost
+    #[arg(long, env = "STATUTE_TAKE_OVER_LOSSY_FILTERS", default_value_t = false, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    pub(crate) take_over_lossy_filters: bool,
+}
+
+impl ProviderFlags {
+    pub(crate) fn provider(&self, controller: &str) -> Option<Provider> {
+        let among = |names: &[String]| names.iter().any(|name| name.trim() == controller);
+        Provider::by_default_name(controller)
+            .or(among(&self.istio_controller_names).then_some(Provider::Istio))
+            .or(among(&self.envoy_gateway_controller_names).then_some(Provider::EnvoyGateway))
+    }
+}

@@ -1,0 +1,87 @@
+//! All that differs between gateway implementations.
+
+use statute_object::{Address, Canonical, Key, Resource};
+use statute_policy::Watches;
+use statute_status::Gap;
+use statute_topology::{Attachment, GatewayNode, Listener, Match, RouteRule};
+
+use crate::{
+    Backend, Config, FilterOverride, Settings, Source,
+    provider::route_order::{GrpcPaths, Precedence, RouteFacts, Uncertainty},
+    resource::{GatewayResource, ProviderCaches},
+};
+
+pub(crate) trait Implementation {
+    /// The `controllerName` of its GatewayClasses, unless a flag adds others.
+    fn controller_name(&self) -> &'static str;
+
+    /// Watches the types below, and whatever else it reads.
+    fn watch(&self, caches: &mut ProviderCaches, watches: &mut Watches);
+
+    /// The type that carries the filter.
+    fn filter_resource(&self) -> Resource;
+
+    /// The type that adds an Envoy cluster.
+    fn cluster_resource(&self) -> Resource;
+
+    /// The type in which Kuadrant carries the filter, if it is another than ours.
+    fn kuadrants_filter_resource(&self) -> Option<Resource> {
+        None
+    }
+
+    /// `refusal` is what the API server said of the last write.
+    fn filter_spec(&self, gateway: &Key, config: &Config, settings: &Settings, refusal: Option<&str>) -> Canonical;
+
+    /// Whether the spec that follows this refusal leaves out its cause, so that nobody need be told of it.
+    fn works_around(&self, _refusal: &str) -> bool {
+        false
+    }
+
+    fn cluster_spec(&self, inputs: &ClusterInputs<'_>) -> Canonical;
+
+    /// Whether the gateway reaches a source's backend by the mesh's mutual TLS.
+    fn uses_mtls(&self, _source: Source, _settings: &Settings) -> bool {
+        false
+    }
+
+    /// What is lacking before the gateway reports that it has taken one of our objects, if it reports at all.
+    fn awaited(&self, _address: &Address, _stored: &GatewayResource, _node: &GatewayNode) -> Option<Gap> {
+        None
+    }
+
+    /// Where the proxies do not run the filter at `address`. It is `ours` if we have written it.
+    fn filter_override(
+        &self,
+        node: &GatewayNode,
+        address: &Address,
+        ours: Option<&GatewayResource>,
+        caches: &ProviderCaches,
+    ) -> Option<FilterOverride>;
+
+    /// The ports on which the proxy may receive the requests for a listener's port.
+    fn proxy_ports(&self, port: u16, _node: &GatewayNode) -> Vec<u16> {
+        vec![port]
+    }
+
+    fn grpc_paths(&self) -> GrpcPaths;
+
+    fn precedence(&self, attachment: &Attachment, rule: &RouteRule, route_match: &Match) -> Precedence;
+
+    /// Whether the routes' hostnames, and not the listeners', decide which listener of a port takes a request.
+    fn routes_pick_listener(&self, _listener: &Listener) -> bool {
+        false
+    }
+
+    /// How the proxy may differ from [`Self::precedence`] for one rule.
+    fn uncertainty(&self, facts: &RouteFacts<'_>) -> Uncertainty;
+}
+
+/// What the object that adds a source's cluster is made from.
+pub(crate) struct ClusterInputs<'a> {
+    pub(crate) node: &'a GatewayNode,
+    pub(crate) source: Source,
+    pub(crate) backend: &'a Backend,
+    pub(crate) settings: &'a Settings,
+    /// Whether it should also have misdirected requests answered with a 421.
+    pub(crate) refuses_misdirected: bool,
+}

@@ -1,0 +1,155 @@
+//! Reads the gateways' own objects that carry the filter and its clusters.
+
+use std::{any::Any, borrow::Cow, fmt::Debug, marker::PhantomData, sync::Arc};
+
+use serde::Deserialize;
+use statute_object::{Body, Canonical, Digest, Key, Meta, Object, Objects, Reports, Resource};
+use statute_policy::{Cache, Selection, Watches};
+
+use crate::{Config, Record, record::UnknownSources, takeover::Calls};
+
+/// A provider's resource type, such as WasmPlugin.
+pub(crate) trait ResourceKind: Debug + Eq + Send + Sync + 'static {
+    const RESOURCE: Resource;
+
+    /// The shim's configuration in a spec, as JSON.
+    fn configuration(_spec: &Canonical) -> Option<Cow<'_, str>> {
+        None
+    }
+
+    /// Whether a spec adds a cluster that speaks TLS.
+    fn has_tls(_spec: &Canonical) -> bool {
+        false
+    }
+}
+
+/// What we need of any such object, whoever wrote it.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct Content {
+    /// Of the whole spec, fields that we do not know included.
+    pub(crate) digest: Digest,
+    /// The spec itself, of an object of ours that is not a filter as its record describes it.
+    pub(crate) spec: Option<Canonical>,
+    /// The shim's configuration, if the object holds one that we understand.
+    pub(crate) config: Option<Config>,
+    /// Its calls, if it is not one that we composed.
+    pub(crate) calls: Option<Calls>,
+    /// Whether it adds a cluster that speaks TLS.
+    pub(crate) has_tls: bool,
+    pub(crate) ancestors: Vec<Ancestor>,
+}
+
+/// One entry of a policy's `status.ancestors`.
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Ancestor {
+    #[serde(rename = "ancestorRef")]
+    pub(crate) gateway: AncestorRef,
+    pub(crate) controller_name: Arc<str>,
+    #[serde(default)]
+    pub(crate) conditions: Reports,
+}
+
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+pub(crate) struct AncestorRef {
+    pub(crate) name: Arc<str>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manifest {
+    metadata: Meta,
+    /// Untyped, since the digest must cover whatever is there.
+    spec: Canonical,
+    status: Status,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub(crate) struct Status {
+    pub(crate) ancestors: Vec<Ancestor>,
+}
+
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[serde(from = "Manifest", bound = "K: ResourceKind")]
+struct Decoded<K>(Arc<Content>, PhantomData<K>);
+
+impl<K: ResourceKind> Body for Decoded<K> {
+    const RESOURCE: Resource = K::RESOURCE;
+    const WRITTEN: bool = true;
+}
+
+impl<K: ResourceKind> From<Manifest> for Decoded<K> {
+    fn from(Manifest { metadata, spec, status }: Manifest) -> Self {
+        let (digest, has_tls, json) = (spec.digest(), K::has_tls(&spec), K::configuration(&spec));
+        let calls = json.as_ref().filter(|_| !metadata.is_ours()).and_then(|json| serde_json::from_str(json).ok());
+        let config = json.and_then(|json| match UnknownSources::of(&metadata).first() {
+            Some(_) => Config::parse_with_unknown_sources(&json),
+            None => serde_json::from_str(&json).ok(),
+        });
+        let is_as_recorded = Record::of(&metadata).is_some_and(|record| record.digest == digest.to_string());
+        let spec = (metadata.is_ours() && !is_as_recorded).then_some(spec);
+        Self(Arc::new(Content { digest, spec, config, calls, has_tls, ancestors: status.ancestors }), PhantomData)
+    }
+}
+
+/// A stored object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct GatewayResource {
+    pub(crate) meta: Meta,
+    pub(crate) content: Arc<Content>,
+}
+
+/// The cache of a [`ResourceKind`], whichever that is.
+trait ResourceCache: Send + Sync {
+    fn is_installed(&self) -> bool;
+    fn get(&self, key: &Key) -> Option<GatewayResource>;
+}
+
+impl<K: ResourceKind> ResourceCache for Cache<Object<Decoded<K>>> {
+    fn is_installed(&self) -> bool {
+        Cache::is_installed(self)
+    }
+
+    fn get(&self, key: &Key) -> Option<GatewayResource> {
+        let object = Cache::get(self, key)?;
+        let content = object.readable().map(|body| body.0.clone()).unwrap_or_default();
+        Some(GatewayResource { meta: object.meta.clone(), content })
+    }
+}
+
+/// All that the providers watch.
+#[derive(Default)]
+pub(crate) struct ProviderCaches {
+    resources: Vec<(Resource, Box<dyn ResourceCache>)>,
+    /// What a provider reads for purposes of its own. Each is a `Cache<Object<T>>`.
+    others: Vec<Box<dyn Any + Send + Sync>>,
+}
+
+impl ProviderCaches {
+    /// Foreign objects are watched too, so that we know when one holds a name that we need.
+    pub(crate) fn watch<K: ResourceKind>(&mut self, watches: &mut Watches) {
+        self.resources.push((K::RESOURCE, Box::new(watches.all::<Decoded<K>>())));
+    }
+
+    pub(crate) fn watch_other<T: Body>(&mut self, watches: &mut Watches, selection: Selection) {
+        self.others.push(Box::new(watches.some::<T>(selection)));
+    }
+
+    pub(crate) fn is_installed(&self, resource: Resource) -> bool {
+        self.cache(resource).is_some_and(ResourceCache::is_installed)
+    }
+
+    pub(crate) fn get(&self, resource: Resource, key: &Key) -> Option<GatewayResource> {
+        self.cache(resource)?.get(key)
+    }
+
+    /// The objects of a type that was given to [`Self::watch_other`].
+    pub(crate) fn others<T: Body>(&self) -> Arc<Objects<T>> {
+        self.others.iter().find_map(|cache| cache.downcast_ref()).map(Cache::all).unwrap_or_default()
+    }
+
+    fn cache(&self, resource: Resource) -> Option<&dyn ResourceCache> {
+        self.resources.iter().find(|(watched, _)| *watched == resource).map(|(_, cache)| &**cache)
+    }
+}

@@ -1,0 +1,92 @@
+//! Which route rule takes a request, by the same table that the filter is made from.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use cel::{Context, Env, Program};
+use serde::Serialize;
+use statute_status::Scope;
+use statute_topology::{GatewayNode, Hostname, Listener};
+
+use crate::{Action, Call, Layout, Predicate, Provider, Service, Table};
+
+/// An HTTP request, as the filter sees it.
+#[derive(Debug, Serialize)]
+pub struct Request {
+    /// The method.
+    pub method: String,
+    /// In lower case, and without a port.
+    pub host: Hostname,
+    /// The path and the query.
+    pub path: String,
+    /// The path alone.
+    pub url_path: String,
+    /// The query alone.
+    pub query: String,
+    /// By their names in lower case.
+    pub headers: BTreeMap<String, String>,
+    /// The port that it comes in on.
+    #[serde(skip)]
+    pub port: u16,
+    /// Whether it comes by HTTPS.
+    #[serde(skip)]
+    pub is_https: bool,
+}
+
+impl Request {
+    fn reaches(&self, listener: &Listener) -> bool {
+        (listener.port, listener.is_https()) == (self.port, self.is_https) && listener.hosts().covers(&self.host)
+    }
+}
+
+/// Routes requests through one Gateway.
+pub struct Router<'a> {
+    node: &'a GatewayNode,
+    scopes: Vec<Scope>,
+    /// By the listeners whose routes compete. Each row's one action has the position of its scope.
+    tables: BTreeMap<Vec<&'a str>, Table>,
+    environment: Arc<Env>,
+    programs: HashMap<Predicate, Option<Program>>,
+}
+
+impl<'a> Router<'a> {
+    /// Nothing is laid out until a request needs it.
+    pub fn new(node: &'a GatewayNode) -> Self {
+        let mut environment = Env::stdlib();
+        // It fails only on a name that is taken.
+        drop(environment.add_extension(cel::extensions::strings));
+        let (scopes, environment) = (node.scopes().collect(), environment.into());
+        Self { node, scopes, tables: BTreeMap::new(), environment, programs: HashMap::new() }
+    }
+
+    /// The rule that takes a request, or else the listener if there is one.
+    pub fn scope(&mut self, request: &Request) -> Option<Scope> {
+        let node = self.node;
+        let reached = || node.http_listeners().filter(|listener| request.reaches(listener));
+        let listener = reached().max_by_key(|listener| listener.hosts().specificity())?;
+        // The TLS handshake picks one listener. Plain listeners of a port share their virtual hosts.
+        let rivals = reached().filter(|other| !request.is_https || other.name == listener.name);
+        let table = self.tables.entry(rivals.map(|rival| &*rival.name).collect()).or_insert_with_key(|rivals| {
+            let rules = node.rules().enumerate().map(|(position, (attachment, _))| {
+                let marker = Action::Call(Call::new(Service::RateLimit, position.to_string().into()));
+                rivals.contains(&&*attachment.listener.name).then_some(marker).into_iter().collect()
+            });
+            let provider = node.controller.as_deref().and_then(Provider::by_default_name).unwrap_or(Provider::FALLBACK);
+            Layout { site: node, provider, rules: rules.collect(), listeners: Vec::new() }.table(None, &BTreeSet::new())
+        });
+
+        let mut context = Context::with_env(self.environment.clone());
+        context.add_variable("request", request).ok()?;
+        context.add_variable("destination", BTreeMap::from([("port", i64::from(request.port))])).ok()?;
+        let mut holds = |predicate: &Predicate| {
+            let compile = || self.environment.compile(&predicate.to_string()).ok();
+            let program = self.programs.entry(predicate.clone()).or_insert_with(compile).as_ref();
+            program.and_then(|program| program.execute(&context).ok()) == Some(true.into())
+        };
+        let row = table.rows(&request.host).iter().find(|row| row.when.iter().all(&mut holds));
+        let position = row.and_then(|row| row.actions.first()?.call()?.scope.parse::<usize>().ok());
+        Some(position.and_then(|position| self.scopes.get(position).cloned()).unwrap_or_else(|| node.scope(listener)))
+    }
+}

@@ -1,0 +1,220 @@
+//! Orders a Gateway's route rules as its proxy does, so that the shim picks the rule that the proxy picks.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use statute_object::Key;
+use statute_status::{Obstacle, Target};
+use statute_topology::{Attachment, GatewayNode, Hostname, Listener, RouteKind, RouteRule};
+
+use crate::{
+    Action, Predicate, Provider, Row, Table,
+    provider::route_order::{RouteFacts, Uncertainty},
+    shim::{
+        overlap::{self, Candidate},
+        table::does_the_same,
+    },
+};
+
+/// What each rule and each listener of a Gateway should do.
+pub struct Layout<'a> {
+    /// The Gateway.
+    pub site: &'a GatewayNode,
+    /// Whose order of routes to follow.
+    pub provider: Provider,
+    /// One entry for each of [`GatewayNode::rules`].
+    pub rules: Vec<Arc<[Action]>>,
+    /// For the requests that no known route of a listener takes, so that a new route is covered from its first.
+    pub listeners: Vec<(&'a Listener, Arc<[Action]>)>,
+}
+
+impl Layout<'_> {
+    /// The table. The rows that `earlier` has for `unreadable` routes stay, since those routes are still being served.
+    pub fn table(self, earlier: Option<&Table>, unreadable: &BTreeSet<Target>) -> Table {
+        let Self { site: node, provider, rules, listeners } = self;
+        let (implementation, mut ranked) = (provider.implementation(), Vec::new());
+        for ((attachment, rule), actions) in node.rules().zip(rules) {
+            let route: Arc<str> = attachment.target().to_string().into();
+            for route_match in &rule.matches {
+                let (when, is_inexpressible) = match Predicate::all_of(provider, route_match) {
+                    Ok(when) => (when, false),
+                    // A match that the shim cannot evaluate is left out. Auth then takes whatever no other rule does.
+                    Err(_) if actions.iter().any(Action::is_auth) => (Vec::new(), true),
+                    Err(_) => continue,
+                };
+                ranked.push((
+                    (
+                        is_inexpressible,
+                        implementation.precedence(attachment, rule, route_match),
+                        attachment.age,
+                        &attachment.key,
+                    ),
+                    (attachment, rule),
+                    Row { when: when.into(), actions: actions.clone(), route: Some(route.clone()) },
+                ));
+            }
+        }
+        // The sort is stable, which leaves ties within a route to the first rule.
+        ranked.sort_by_key(|(rank, ..)| *rank);
+
+        let mut by_host: BTreeMap<Hostname, Vec<Candidate>> = BTreeMap::new();
+        let mut add = |host: &Hostname, listener: &Listener, row: Row, uncertainty: Uncertainty| {
+            let by_route = implementation.routes_pick_listener(listener) && row.route.is_some();
+            let candidate = Candidate {
+                row,
+                port: listener.port,
+                listener: listener.hosts(),
+                host: host.clone(),
+                by_route,
+                uncertainty,
+            };
+            by_host.entry(host.clone()).or_default().push(candidate);
+        };
+        let names = NameIndex::new(node);
+        for (_, (attachment, rule), row) in ranked {
+            for host in &attachment.hostnames {
+                add(
+                    host,
+                    &attachment.listener,
+                    row.clone(),
+                    implementation.uncertainty(&names.facts(attachment, rule, host)),
+                );
+            }
+        }
+        for (listener, actions) in listeners.into_iter().filter(|(_, actions)| !actions.is_empty()) {
+            add(&listener.hosts(), listener, Row { actions, ..Row::default() }, Uncertainty::default());
+        }
+        let rows = |host: &Hostname| {
+            let mut candidates: Vec<_> = host.and_wider().filter_map(|wider| by_host.get(&wider)).flatten().collect();
+            // The most specific listener takes the request. The others' rows still follow, for a proxy that falls back.
+            candidates.sort_by_key(|Candidate { host, listener, by_route, .. }| {
+                Reverse((if *by_route { host } else { listener }.specificity(), listener.specificity()))
+            });
+            across_ports(&candidates, |port| implementation.proxy_ports(port, node))
+        };
+        let mut table = Table { hosts: by_host.keys().map(|host| (host.clone(), rows(host))).collect() };
+        if let Some(earlier) = earlier.filter(|_| !unreadable.is_empty()) {
+            let routes: BTreeSet<_> = unreadable.iter().map(Target::to_string).collect();
+            table.keep_rows(earlier, |route| routes.contains(route));
+        }
+        table.simplified()
+    }
+}
+
+/// A Gateway's listeners and routes, indexed for [`RouteFacts`].
+struct NameIndex<'a> {
+    listeners: BTreeSet<(u16, Hostname)>,
+    grpc_routes: BTreeSet<&'a Key>,
+    http_routes: BTreeSet<&'a Key>,
+}
+
+impl<'a> NameIndex<'a> {
+    fn new(node: &'a GatewayNode) -> Self {
+        let routes =
+            |kind| node.attachments.iter().filter(|route| route.kind == kind).map(|route| &route.key).collect();
+        Self {
+            listeners: node.http_listeners().map(|listener| (listener.port, listener.hosts())).collect(),
+            grpc_routes: routes(RouteKind::Grpc),
+            http_routes: routes(RouteKind::Http),
+        }
+    }
+
+    fn facts<'b>(&self, attachment: &'b Attachment, rule: &'b RouteRule, host: &'b Hostname) -> RouteFacts<'b> {
+        let Attachment { listener, key, .. } = attachment;
+        let own = listener.hosts();
+        let narrower_listener = host
+            .and_wider()
+            .take_while(|name| *name != own)
+            .find(|name| self.listeners.contains(&(listener.port, name.clone())));
+        let shares_its_name = self.grpc_routes.contains(key) && self.http_routes.contains(key);
+        RouteFacts { attachment, rule, host, narrower_listener, shares_its_name }
+    }
+}
+
+/// Why the shim cannot tell which requests a rule takes, if it cannot.
+pub fn inexpressible(rule: &RouteRule) -> Option<Arc<Obstacle>> {
+    let cause = rule.matches.iter().find_map(|route_match| Predicate::all_of(Provider::FALLBACK, route_match).err())?;
+    Some(Obstacle::because(format!("the gateway's filter cannot evaluate the route's match on {cause}")))
+}
+
+/// The rows of a table that take a rule's requests, one for each host and match that has one.
+pub fn rows_of_rule<'a>(
+    table: &'a Table,
+    node: &GatewayNode,
+    provider: Provider,
+    attachment: &Attachment,
+    rule: &RouteRule,
+) -> Vec<&'a Row> {
+    let port = Predicate::Port(provider.implementation().proxy_ports(attachment.listener.port, node));
+    let conditions =
+        rule.matches.iter().map(|route_match| Predicate::all_of(provider, route_match).unwrap_or_default());
+    conditions
+        .flat_map(|when| taking(table, &attachment.hostnames, [port.clone()].into_iter().chain(when).collect()))
+        .collect()
+}
+
+/// The row of a table that takes what no route of a listener does, if there is one.
+pub fn rows_of_listener<'a>(
+    table: &'a Table,
+    node: &GatewayNode,
+    provider: Provider,
+    listener: &Listener,
+) -> Vec<&'a Row> {
+    taking(
+        table,
+        &[listener.hosts()].into(),
+        [Predicate::Port(provider.implementation().proxy_ports(listener.port, node))].into(),
+    )
+}
+
+fn taking<'a>(table: &'a Table, hosts: &BTreeSet<Hostname>, when: Arc<[Predicate]>) -> Vec<&'a Row> {
+    let requests = Row { when, ..Row::default() };
+    hosts.iter().filter_map(|host| table.rows(host).iter().find(|row| row.covers(&requests))).collect()
+}
+
+/// One host's rows. Ports are tested only where they are served differently, and the highest port's rows take whatever
+/// is left, so that a request on a port that we did not foresee is still covered.
+fn across_ports(candidates: &[&Candidate], proxy_ports: impl Fn(u16) -> Vec<u16>) -> Vec<Row> {
+    let ports: BTreeSet<_> = candidates.iter().map(|candidate| candidate.port).collect();
+    let on = |port| {
+        let on_port: Vec<_> = candidates.iter().copied().filter(|candidate| candidate.port == port).collect();
+        catch_all_last(overlap::rows(&on_port).iter())
+    };
+    let mut by_port: BTreeMap<_, _> = ports.into_iter().map(|port| (port, on(port))).collect();
+    // What lies behind a catch-all is never reached, and must not make two ports look different.
+    for rows in by_port.values_mut() {
+        rows.truncate(rows.iter().position(|row| row.when.is_empty()).map_or(rows.len(), |catch_all| catch_all + 1));
+    }
+    let default = by_port.pop_last().map(|(_, rows)| rows).unwrap_or_default();
+    let mut rows = Vec::new();
+    for (port, own) in by_port.into_iter().filter(|(_, own)| !does_the_same(own, &default)) {
+        let on_port = Predicate::Port(proxy_ports(port));
+        let guard = |row: Row| Row { when: [&on_port].into_iter().chain(&*row.when).cloned().collect(), ..row };
+        rows.extend(own.into_iter().chain([Row::default()]).map(guard));
+    }
+    rows.extend(default);
+    rows
+}
+
+/// A proxy may fall back from a listener to the routes of a wider one. So a listener's catch-all hides no auth of theirs,
+/// and lends its own to those that have none.
+fn catch_all_last<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<Row> {
+    let has_auth = |row: &Row| row.actions.iter().any(Action::is_auth);
+    let mut catch_all: Option<&Row> = None;
+    let mut ordered = Vec::new();
+    for row in rows {
+        match (&row.route, catch_all.filter(|catch_all| has_auth(catch_all))) {
+            (None, None) if catch_all.is_none() || has_auth(row) => catch_all = Some(row),
+            (None, _) => {}
+            (Some(_), Some(catch_all)) if !has_auth(row) => {
+                ordered.push(Row { actions: catch_all.actions.clone(), ..row.clone() });
+            }
+            (Some(_), _) => ordered.push(row.clone()),
+        }
+    }
+    ordered.extend(catch_all.cloned());
+    ordered
+}

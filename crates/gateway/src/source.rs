@@ -1,0 +1,70 @@
+//! The controllers that contribute to the filter, and their backends.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use statute_object::{Digest, Key};
+
+/// A controller that contributes to the filter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    /// That of AuthPolicy.
+    Auth,
+    /// That of RateLimitPolicy.
+    RateLimit,
+    /// That of TokenRateLimitPolicy.
+    TokenRateLimit,
+}
+
+/// The Envoy cluster through which the shim reaches a backend, under Kuadrant's names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cluster {
+    pub(crate) name: &'static str,
+    /// The object that adds it is named this, followed by the Gateway's name.
+    pub(crate) prefix: &'static str,
+    pub(crate) label: &'static str,
+}
+
+impl Source {
+    pub(crate) const ALL: [Self; 3] = [Self::Auth, Self::RateLimit, Self::TokenRateLimit];
+
+    /// The source of this name, unless only another release knows it.
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|source| source.to_string() == name)
+    }
+
+    pub(crate) fn cluster(self) -> Cluster {
+        match self {
+            Self::Auth => {
+                Cluster { name: "kuadrant-auth-service", prefix: "kuadrant-auth-", label: "kuadrant.io/auth" }
+            }
+            Self::RateLimit | Self::TokenRateLimit => Cluster {
+                name: "kuadrant-ratelimit-service",
+                prefix: "kuadrant-ratelimiting-",
+                label: "kuadrant.io/ratelimit",
+            },
+        }
+    }
+
+    /// The name of this source's fragment for a Gateway. A namespace has no dot, so no two Gateways share one.
+    pub(crate) fn fragment_name(self, gateway: &Key) -> String {
+        let name = format!("{self}.{}.{}", gateway.namespace, gateway.name);
+        if name.len() <= 253 { name } else { format!("{self}.{}.{}", gateway.namespace, Digest::of(gateway)) }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Where a backend takes gRPC calls.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Backend {
+    /// A DNS name.
+    pub host: String,
+    /// A port.
+    pub port: u16,
+}

@@ -1,0 +1,352 @@
+//! The controller of a limit kind: one pass from policies to writes and verdicts.
+
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+    marker::PhantomData,
+    net::SocketAddr,
+    sync::Arc,
+    time::Duration,
+};
+
+use clap::{ArgAction, Args};
+use statute_gateway::{Contribution, FilterCaches, Filters, ProviderFlags, Source};
+use statute_object::{Body, Grace, Key, Memo, Object, Pass};
+use statute_policy::{
+    Cache, Controller, Coverage, Deployment, Flags, Policies, PolicyKind, Report, Selection, TopologyCache, Waker,
+    Watches,
+};
+use statute_status::{Evidence, Gap, MissingRef, Mode, Obstacle, Part, PolicyIndex, Replicas};
+use statute_topology::{GatewayNode, Topology};
+
+use crate::{
+    Assessment, AssessmentInputs, LimitRule,
+    assess::{Wanted, namespace},
+    entry::LimitId,
+    evidence::{LimitEvidence, ReplicaCheck},
+    leftovers::{LeftoverInputs, Leftovers},
+    limit_list::LimitList,
+    limitador::{Limitador, Pod, workload},
+    probe::{Prober, Replica},
+    share::{Share, ShareInputs},
+};
+
+/// How long a fragment waits for Limitador to take its new limits, so that one limit replaces another with no gap.
+/// After that it goes ahead without them, so that a refused limit holds up no other.
+const HANDOVER: Duration = Duration::from_secs(2);
+
+/// A policy kind whose rules are limits.
+pub trait LimitKind: PolicyKind<Rule = LimitRule> {
+    /// How its identifiers begin, which also marks its entries in Limitador.
+    const PREFIX: &'static str;
+    /// Its name among the filter's contributors.
+    const SOURCE: Source;
+}
+
+/// The flags of a limit controller.
+#[derive(Clone, Debug, Args)]
+pub struct LimitFlags {
+    /// The Limitador object that holds the limits
+    #[arg(long, env = "STATUTE_LIMITADOR", default_value = "kuadrant-system/limitador", value_name = "NAMESPACE/NAME")]
+    limitador: Key,
+
+    /// Confirm limits by asking Limitador's pods. Turn it off if a mesh or network policy blocks the call
+    #[arg(long, env = "STATUTE_VERIFY_LIMITS", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    verify_limits: bool,
+
+    #[command(flatten)]
+    providers: ProviderFlags,
+}
+
+/// What a limit controller watches.
+pub struct LimitCaches {
+    key: Key,
+    grace_period: Duration,
+    read_only: bool,
+    waker: Waker,
+    topology: TopologyCache,
+    limitador: Cache<Object<Limitador>>,
+    workload: Workload,
+    filters: FilterCaches,
+}
+
+enum Workload {
+    Pods(Cache<Object<Pod>>),
+    Deployment(Cache<Object<Deployment>>),
+}
+
+/// Programs Limitador and the gateways' filters.
+pub struct LimitController<K> {
+    assessments: Memo<Key, AssessmentInputs, Assessment>,
+    shares: Memo<Key, ShareInputs, Share>,
+    limit_list: Option<LimitList>,
+    leftovers: Leftovers,
+    handover: Grace<Key>,
+    prober: Prober,
+    kind: PhantomData<K>,
+}
+
+/// How far one Gateway's filter has come.
+struct Progress {
+    gap: Option<Gap>,
+    share: Arc<Share>,
+    /// What is lacking for monitor policies alone.
+    monitors: Option<Gap>,
+}
+
+impl<K: LimitKind> Controller for LimitController<K> {
+    type Kind = K;
+    type Flags = LimitFlags;
+    type Caches = LimitCaches;
+
+    fn watch(own: LimitFlags, common: &Flags, watches: &mut Watches) -> LimitCaches {
+        let key = own.limitador;
+        let workload =
+            if own.verify_limits {
+                Workload::Pods(watches.some(Selection::labelled(
+                    &key.namespace,
+                    format!("app=limitador,limitador-resource={}", key.name),
+                )))
+            } else {
+                Workload::Deployment(watches.some(Selection::one(&workload(&key))))
+            };
+        LimitCaches {
+            grace_period: common.grace_period,
+            read_only: common.read_only,
+            waker: watches.waker(),
+            topology: TopologyCache::routes(watches),
+            limitador: watches.some(Selection::one(&key)),
+            filters: FilterCaches::watch(own.providers, common, watches),
+            workload,
+            key,
+        }
+    }
+
+    fn lead(caches: &LimitCaches) -> Self {
+        Self {
+            assessments: Memo::default(),
+            shares: Memo::default(),
+            limit_list: None,
+            leftovers: Leftovers::new(caches.grace_period),
+            handover: Grace::new(HANDOVER),
+            prober: Prober::start(caches.waker.clone()),
+            kind: PhantomData,
+        }
+    }
+
+    fn objects_to_retiring(caches: &LimitCaches) -> Option<String> {
+        caches.filters.objects_to_retiring(&caches.topology.current())
+    }
+
+    fn reconcile(&mut self, caches: &LimitCaches, policies: Policies<K>, pass: &mut Pass<'_>) -> Report<K> {
+        let topology = caches.topology.current();
+        let filters = caches.filters.as_seen_by(K::SOURCE);
+        let policy_index = topology.policy_index(policies);
+        let obstacle = self.refresh_limit_list(caches).err();
+
+        let assess = |node: &Arc<GatewayNode>| {
+            let obstacle = obstacle.clone().or_else(|| filters.provider(node).err());
+            let inputs = AssessmentInputs::new(
+                K::SOURCE,
+                node,
+                &policy_index,
+                (!caches.read_only).then(|| filters.exports(node)),
+            )
+            .with(obstacle, filters.filter_override(node));
+            self.assessments.get(node.key(), inputs, |inputs| Assessment::new(inputs, &policy_index))
+        };
+        let assessments: Vec<_> = topology.gateways().map(assess).collect();
+        let wanted: BTreeMap<_, _> = assessments.iter().flat_map(|assessment| &assessment.limits).collect();
+
+        let inputs = LeftoverInputs {
+            prefix: K::PREFIX,
+            topology: &topology,
+            policy_index: &policy_index,
+            assessments: &assessments,
+            filters: &filters,
+            index: OnceCell::new(),
+        };
+        let plan = self
+            .limit_list
+            .as_ref()
+            .map(|limit_list| limit_list.plan(&wanted, |id, entry| self.leftovers.stays(id, entry, &inputs, pass)))
+            .unwrap_or_default();
+        pass.writes.extend(plan.write);
+
+        // An unreadable Gateway or Limitador is still serving, so the filter stays as it is.
+        let readable = caches.limitador.get(&caches.key).is_none_or(|limitador| limitador.body.is_ok());
+        let nodes = topology.gateways().zip(&assessments).filter(|(node, _)| readable && node.gateway.body.is_ok());
+        let progress = nodes
+            .map(|(node, assessment)| (node.key(), self.program(node, assessment, &topology, &filters, pass)))
+            .collect();
+        filters.sweep(&topology, pass);
+
+        let verdicts = self.judge(
+            caches,
+            &policy_index,
+            &assessments,
+            &Backends { wanted, over_budget: plan.over_budget, progress },
+            pass,
+        );
+        self.assessments.sweep();
+        self.shares.sweep();
+        self.leftovers
+            .sweep(&inputs, |id| self.limit_list.as_ref().is_some_and(|limit_list| limit_list.ours.contains_key(id)));
+        self.handover.sweep();
+        Report::new(verdicts, Coverage::of(assessments.iter().flat_map(|assessment| assessment.outcomes())))
+    }
+}
+
+/// What this pass wants of the backends, and has learned of them.
+struct Backends<'a> {
+    wanted: BTreeMap<&'a LimitId, &'a Wanted>,
+    over_budget: BTreeSet<LimitId>,
+    progress: BTreeMap<&'a Key, Progress>,
+}
+
+impl<K: LimitKind> LimitController<K> {
+    /// Reads Limitador's list again, or says why there is none.
+    fn refresh_limit_list(&mut self, caches: &LimitCaches) -> Result<(), Arc<Obstacle>> {
+        let previous = self.limit_list.take();
+        let Some(object) = caches.limitador.get(&caches.key) else {
+            let installed = caches.limitador.is_installed();
+            return Err(Obstacle::absent(if installed {
+                MissingRef::new(Limitador::RESOURCE.kind, &caches.key)
+            } else {
+                MissingRef::definition(Limitador::RESOURCE)
+            }));
+        };
+        if let Err(error) = &object.body {
+            return Err(Obstacle::because(format!("Limitador {} cannot be read ({error})", caches.key)));
+        }
+        if previous.as_ref().is_none_or(|previous| previous.object.meta.uid != object.meta.uid) {
+            self.prober = Prober::start(caches.waker.clone());
+        }
+        self.limit_list = Some(LimitList::new(object, K::PREFIX, previous));
+        Ok(())
+    }
+
+    /// Publishes the limits that Limitador has, and composes the Gateway's filter.
+    fn program(
+        &mut self,
+        node: &Arc<GatewayNode>,
+        assessment: &Arc<Assessment>,
+        topology: &Topology,
+        filters: &Filters<'_>,
+        pass: &mut Pass<'_>,
+    ) -> Progress {
+        let limit_list = self.limit_list.as_ref();
+        let absent = assessment
+            .limits
+            .iter()
+            .filter(|(id, wanted)| limit_list.is_some_and(|limit_list| !limit_list.can_count(id, wanted)));
+        let absent: BTreeSet<_> = absent.map(|(id, _)| id.clone()).collect();
+        let is_coming = |limit_list: &LimitList| {
+            pass.writes.iter().any(|write| write.address == Limitador::RESOURCE.at(limit_list.object.meta.key()))
+        };
+        // Beside Kuadrant's filter, a share that lacks limits for a moment could be the one that replaces it.
+        let is_early =
+            filters.is_kuadrants(node) && (filters.awaits_auth(node) || limit_list.is_none() || !absent.is_empty());
+        if is_early
+            || (!absent.is_empty()
+                && limit_list.is_some_and(is_coming)
+                && self.handover.lasts(node.key().clone(), pass))
+        {
+            return Progress { gap: filters.program(node, None, pass), share: Arc::default(), monitors: None };
+        }
+        let unreadable_routes = topology.unreadable_routes().clone();
+        let inputs = ShareInputs {
+            node: node.clone(),
+            provider: filters.order(node),
+            room: filters.room(node),
+            assessment: assessment.clone(),
+            earlier: (!unreadable_routes.is_empty()).then(|| filters.published_table(node)),
+            absent,
+            unreadable_routes,
+        };
+        let share = self.shares.get(node.key(), inputs, ShareInputs::share);
+        let backend = limit_list
+            .and_then(|limit_list| Some(limit_list.object.readable()?.backend(&limit_list.object.meta.key())));
+        let contribution = Contribution { table: share.table.clone(), backend, exports: Arc::default() };
+        Progress { gap: filters.program(node, Some(contribution), pass), share, monitors: filters.monitors_shed(node) }
+    }
+
+    fn judge(
+        &self,
+        caches: &LimitCaches,
+        policy_index: &PolicyIndex<LimitRule>,
+        assessments: &[Arc<Assessment>],
+        backends: &Backends<'_>,
+        pass: &Pass<'_>,
+    ) -> statute_status::Verdicts<LimitRule> {
+        let address = Limitador::RESOURCE.at(caches.key.clone());
+        let answers;
+        let replica_check = match &caches.workload {
+            Workload::Pods(pods) => {
+                let ready = self.ready(pods);
+                let namespaces: BTreeSet<_> = backends.wanted.keys().map(|id| &id.namespace).collect();
+                answers = self.prober.answers(&ready, &namespaces);
+                ReplicaCheck::Pods { ready, answers: &answers }
+            }
+            Workload::Deployment(deployments) => {
+                let key = workload(&caches.key);
+                ReplicaCheck::Rollout(Deployment::awaited(&key, deployments.get(&key).as_deref()))
+            }
+        };
+        let mut evidence = self.limit_list.as_ref().map(|limit_list| LimitEvidence {
+            address: &address,
+            limit_list,
+            over_budget: &backends.over_budget,
+            refusal: pass.refusal(&address),
+            replica_check,
+            questions: BTreeMap::new(),
+        });
+        let verdicts = policy_index.verdicts(assessments.iter().flat_map(|assessment| assessment.outcomes()), |part| {
+            backends.evidence(part, evidence.as_mut())
+        });
+        self.prober.ask(evidence.map(|evidence| evidence.questions).unwrap_or_default());
+        verdicts
+    }
+
+    fn ready(&self, pods: &Cache<Object<Pod>>) -> Vec<Replica> {
+        let Some(port) =
+            self.limit_list.as_ref().and_then(|limit_list| limit_list.object.readable()).map(Limitador::http_port)
+        else {
+            return Vec::new();
+        };
+        let replica = |pod: &Arc<Object<Pod>>| {
+            let address = SocketAddr::new(pod.readable()?.serving_at()?, port);
+            Some(Replica { name: pod.meta.name.clone(), uid: pod.meta.uid.clone(), address })
+        };
+        pods.all().values().filter_map(replica).collect()
+    }
+}
+
+impl Backends<'_> {
+    fn evidence(&self, part: Part<'_, LimitRule>, evidence: Option<&mut LimitEvidence<'_>>) -> Evidence {
+        let scope = part.outcome.scope();
+        let progress = scope.gateway().and_then(|gateway| Some((gateway, self.progress.get(&gateway.object)?)));
+        let (Some(evidence), Some((gateway, progress)), Some(route)) = (evidence, progress, scope.route()) else {
+            return Evidence {
+                configuration: Some(Gap::absence("Limitador or the Gateway cannot be read")),
+                replicas: Replicas::NotApplicable,
+            };
+        };
+        let namespace = namespace(&route.object, part.policy.mode);
+        let (mut configuration, mut replicas) = (None, None);
+        for limit in part.live().filter_map(|kept| kept.rule.body.counted()) {
+            let id = LimitId { namespace: namespace.clone(), identifier: limit.identifier.clone() };
+            let Some(wanted) = self.wanted.get(&id) else { continue };
+            let gaps = evidence.gaps(&id, wanted);
+            (configuration, replicas) = (Gap::worse(configuration, gaps.0), Gap::worse(replicas, gaps.1));
+        }
+        let left_out = progress.share.left_out.contains(&part.policy.key);
+        let no_room = left_out
+            .then(|| Gap::absence(format!("the filter of {gateway} has no room for this policy's limits")).refused());
+        let no_room = no_room.or_else(|| progress.monitors.clone().filter(|_| part.policy.mode == Mode::Monitor));
+        Evidence {
+            configuration: Gap::worse(no_room, Gap::worse(configuration, progress.gap.clone())),
+            replicas: replicas.map_or(Replicas::Current, Replicas::Behind),
+        }
+    }
+}

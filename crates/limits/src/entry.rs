@@ -1,0 +1,125 @@
+//! The entries of `Limitador.spec.limits`.
+//!
+//! Limitador finds a limit's counters by its namespace, window, conditions and variables. These strings are Kuadrant's
+//! byte for byte, so that live counters survive a migration.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+use statute_gateway::ConditionalData;
+use statute_object::{Digest, Key};
+use unicode_general_category::{GeneralCategory as Category, get_general_category};
+
+use crate::Limit;
+
+/// One rate of one limit on one route.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LimitEntry {
+    /// `<route namespace>/<route name>`. It omits the route's kind, as Kuadrant's does.
+    pub namespace: Arc<str>,
+    /// CEL over the descriptor. All must hold.
+    pub conditions: Box<[String]>,
+    /// The window.
+    pub seconds: i64,
+    /// CEL over the descriptor. Each combination of values has a counter.
+    pub variables: Box<[String]>,
+    /// The most hits in a window.
+    pub max_value: i64,
+    /// The limit's name in its policy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<Arc<str>>,
+    /// What a later Limitador may add. Others' entries must come back whole.
+    #[serde(flatten)]
+    other: BTreeMap<String, serde_json::Value>,
+}
+
+/// One limit on one route: the entries that stand or fall together.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct LimitId {
+    pub(crate) namespace: Arc<str>,
+    pub(crate) identifier: Arc<str>,
+}
+
+/// The key by which the gateway tells Limitador that a limit applies, such as `limit.get_toy__db338cc5`.
+pub fn identifier(prefix: &str, policy: &Key, name: &str) -> String {
+    let clean: String = name.chars().map(|character| if is_kept(character) { character } else { '_' }).collect();
+    let hash = Sha256::digest(format!("{policy}/{name}"));
+    format!("{prefix}.{clean}__{}", hex::encode(hash.into_iter().take(4).collect::<Vec<_>>()))
+}
+
+/// Letters and decimal digits. `char::is_alphanumeric` takes in more, such as `²`.
+fn is_kept(character: char) -> bool {
+    matches!(
+        get_general_category(character),
+        Category::UppercaseLetter
+            | Category::LowercaseLetter
+            | Category::TitlecaseLetter
+            | Category::ModifierLetter
+            | Category::OtherLetter
+            | Category::DecimalNumber
+    )
+}
+
+/// The CEL that looks up a descriptor key. It escapes no more than it must, so Kuadrant's working variables are kept.
+pub(crate) fn lookup(key: &str) -> String {
+    let key = key.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n").replace('\r', r"\r");
+    format!(r#"descriptors[0]["{key}"]"#)
+}
+
+impl Limit {
+    /// The entries for this limit on one route, by window.
+    pub(crate) fn entries(&self, namespace: &Arc<str>) -> Vec<Arc<LimitEntry>> {
+        let entry = |(seconds, most): (&i64, &i64)| LimitEntry {
+            namespace: namespace.clone(),
+            conditions: [format!(r#"{} == "1""#, lookup(&self.identifier))].into(),
+            seconds: *seconds,
+            variables: self.counters.iter().map(|counter| lookup(counter.text())).collect(),
+            max_value: *most,
+            name: Some(self.name.clone()),
+            other: BTreeMap::new(),
+        };
+        self.rates.iter().map(entry).map(Arc::new).collect()
+    }
+}
+
+impl LimitEntry {
+    /// The identifier in the entry's condition, if it has one.
+    pub(crate) fn identifier(&self) -> Option<&str> {
+        let rest = self.conditions.first()?.strip_prefix(r#"descriptors[0][""#)?;
+        rest.split_once('"').map(|(identifier, _)| identifier)
+    }
+
+    /// The order of the list, on which all its writers agree.
+    pub(crate) fn position(&self) -> (&str, &[String], i64, &[String]) {
+        (&self.namespace, &self.conditions, self.seconds, &self.variables)
+    }
+
+    /// At least the bytes that the entry takes in the operator's YAML, where each string may be quoted and folded.
+    pub(crate) fn size(&self) -> usize {
+        let texts = self
+            .conditions
+            .iter()
+            .chain(&self.variables)
+            .map(String::as_str)
+            .chain([&*self.namespace])
+            .chain(self.name.as_deref());
+        let size = |text: &str| text.len() + text.len() / 8 + text.matches(['\'', '\\']).count() + 8;
+        100 + texts.map(size).sum::<usize>()
+    }
+}
+
+/// A digest of what some entries enforce. A pod returns them, and their variables, in any order.
+pub(crate) fn effect<'a>(entries: impl IntoIterator<Item = &'a LimitEntry>) -> Digest {
+    let effect = |entry: &'a LimitEntry| {
+        (entry.seconds, entry.max_value, entry.variables.iter().collect::<std::collections::BTreeSet<_>>())
+    };
+    Digest::of(&entries.into_iter().map(effect).collect::<std::collections::BTreeSet<_>>())
+}
+
+impl LimitId {
+    /// The limit that an item of an action in this scope refers to.
+    pub(crate) fn of(scope: &Arc<str>, item: &ConditionalData) -> Option<Self> {
+        Some(Self { namespace: scope.clone(), identifier: item.data.first()?.expression.key.as_str().into() })
+    }
+}

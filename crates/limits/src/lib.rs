@@ -1,0 +1,30 @@
+//! Limits: their API, their entries in Limitador, and the controller that programs them.
+//!
+//! ```text
+//! Spec --> Limit --> Assessment (per Gateway) --+--> LimitList --> Limitador's list --> operator --> pods
+//!                                               +--> the filter's fragment
+//! ```
+//!
+//! An entry is in Limitador before the filter refers to it, and stays there until the filter no longer does.
+
+mod api;
+mod assess;
+mod controller;
+mod entry;
+mod evidence;
+mod leftovers;
+mod limit_list;
+mod limitador;
+mod offline;
+mod probe;
+mod read;
+mod rule;
+mod share;
+
+pub use api::{Counter, LimitSpec, Rate};
+pub use assess::{Assessment, AssessmentInputs};
+pub use controller::{LimitCaches, LimitController, LimitFlags, LimitKind};
+pub use entry::{LimitEntry, identifier};
+pub use offline::{judge, judge_offline, summarize};
+pub use read::read;
+pub use rule::{Limit, LimitRule};

@@ -1,0 +1,108 @@
+//! The fields that we read of the Limitador object and its pods.
+
+use std::{net::IpAddr, sync::Arc};
+
+use serde::Deserialize;
+use statute_gateway::Backend;
+use statute_object::{Body, Key, Reports, Resource};
+
+use crate::LimitEntry;
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub(crate) struct Limitador {
+    pub(crate) spec: Option<LimitadorSpec>,
+    pub(crate) status: LimitadorStatus,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub(crate) struct LimitadorSpec {
+    pub(crate) limits: Vec<Arc<LimitEntry>>,
+    listener: Listener,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+struct Listener {
+    grpc: Port,
+    http: Port,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+struct Port {
+    port: Option<u16>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct LimitadorStatus {
+    pub(crate) observed_generation: i64,
+    pub(crate) conditions: Reports,
+    service: Service,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+struct Service {
+    host: Option<String>,
+    ports: Ports,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+struct Ports {
+    grpc: Option<u16>,
+    http: Option<u16>,
+}
+
+impl Body for Limitador {
+    const RESOURCE: Resource = Resource::new("limitador.kuadrant.io", "v1alpha1", "Limitador", "limitadors");
+    const WRITTEN: bool = true;
+}
+
+impl Limitador {
+    /// The address that the operator reports, or until then the one that it will.
+    pub(crate) fn backend(&self, key: &Key) -> Backend {
+        let Service { host, ports } = &self.status.service;
+        let host =
+            host.clone().unwrap_or_else(|| format!("{}.{}.svc.cluster.local", workload(key).name, key.namespace));
+        Backend {
+            host,
+            port: ports.grpc.or(self.spec.as_ref().and_then(|spec| spec.listener.grpc.port)).unwrap_or(8081),
+        }
+    }
+
+    pub(crate) fn http_port(&self) -> u16 {
+        self.status.service.ports.http.or(self.spec.as_ref().and_then(|spec| spec.listener.http.port)).unwrap_or(8080)
+    }
+}
+
+/// The Deployment and the Service that the operator makes for a Limitador.
+pub(crate) fn workload(limitador: &Key) -> Key {
+    limitador.sibling(format!("limitador-{}", limitador.name))
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub(crate) struct Pod {
+    status: PodStatus,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+struct PodStatus {
+    #[serde(rename = "podIP")]
+    ip: Option<IpAddr>,
+    conditions: Reports,
+}
+
+impl Body for Pod {
+    const RESOURCE: Resource = Resource::new("", "v1", "Pod", "pods");
+}
+
+impl Pod {
+    /// Its address, if it is ready.
+    pub(crate) fn serving_at(&self) -> Option<IpAddr> {
+        self.status.ip.filter(|_| self.status.conditions.get("Ready").is_some_and(statute_object::Reported::holds))
+    }
+}

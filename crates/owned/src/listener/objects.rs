@@ -1,0 +1,112 @@
+//! One listener's objects, and their owners.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::Serialize;
+use statute_object::{Address, Key, Meta, Object, Owner, Pass, Write};
+use statute_status::{Gap, Policy};
+
+use super::{ListenerInputs, ListenerResource, ListenerTarget, naming::LISTENER};
+use crate::owner::is_of;
+
+/// A listener that some policy reaches, and the names of its objects.
+pub struct ListenerObjects<'a, R, W> {
+    /// The listener.
+    pub post: &'a ListenerTarget<'a>,
+    /// One for each of its parts.
+    pub names: Vec<Key>,
+    pub(super) inputs: &'a ListenerInputs<'a, R, W>,
+}
+
+/// Users put `app=kuadrant` on their own objects too, so that alone is no sign.
+fn is_ours_or_kuadrants(meta: &Meta) -> bool {
+    meta.is_ours()
+        || (meta.has_label(("app", "kuadrant"))
+            && meta.has_label(("app.kubernetes.io/managed-by", "kuadrant-operator")))
+}
+
+impl<'a, R, W: ListenerResource> ListenerObjects<'a, R, W> {
+    /// The object of this name, if there is one, or why it cannot be used.
+    pub fn stored(&self, name: &Key) -> Result<Option<&'a Object<W>>, Gap> {
+        let address = W::RESOURCE.at(name.clone());
+        match self.inputs.stored.get(name) {
+            Some(stored) if !is_ours_or_kuadrants(&stored.meta) => Err(Gap::absence(format!(
+                "{address} is neither Statute's nor Kuadrant's, and holds the name that is needed; rename or delete it"
+            ))
+            .refused()),
+            Some(stored) if stored.meta.deletion_timestamp.is_some() => {
+                Err(Gap::absence(format!("{address} is being deleted, and will be made again once it is gone")))
+            }
+            stored => Ok(stored.map(AsRef::as_ref)),
+        }
+    }
+
+    /// Makes `policy` the controller of an object and gives that a spec, unless it has one that `means` the same. Returns it
+    /// once it has.
+    pub fn put(
+        &self,
+        name: &Key,
+        policy: &Policy<R>,
+        spec: &impl Serialize,
+        means: impl Fn(&W) -> bool,
+        pass: &mut Pass<'_>,
+    ) -> Result<(Address, &'a Meta, &'a W), Gap> {
+        let (address, stored) = (W::RESOURCE.at(name.clone()), self.stored(name)?);
+        let meta = self.meta(name, stored.map(|stored| &stored.meta), policy);
+        let Some((stored, body)) =
+            stored.and_then(|stored| Some((stored, stored.readable().filter(|body| means(body))?)))
+        else {
+            pass.writes.push(Write::put(W::RESOURCE, &meta, "spec", spec));
+            return Err(Gap::unwritten(&address, pass));
+        };
+        // Adopting must leave the spec alone, down to its spelling.
+        pass.writes.extend((stored.meta != meta).then(|| Write::metadata(W::RESOURCE, &meta)));
+        Ok((address, &stored.meta, body))
+    }
+
+    fn present(&self) -> impl Iterator<Item = &'a Meta> {
+        self.names.iter().filter_map(|name| Some(&self.inputs.stored.get(name)?.meta))
+    }
+
+    /// The policies that last controlled the objects, unless those are gone or going.
+    pub(super) fn last_owners(&self) -> impl Iterator<Item = &'a Arc<Policy<R>>> {
+        let controllers = self.present().filter_map(Meta::controller);
+        controllers.filter_map(|owner| {
+            self.inputs
+                .roster
+                .policies()
+                .find(|policy| policy.meta.uid == owner.uid && policy.meta.deletion_timestamp.is_none())
+        })
+    }
+
+    /// Leaves the objects unchanged, except that they survive their last owner, so that the next policy can adopt them.
+    pub(super) fn hold(&self, pass: &mut Pass<'_>) {
+        for meta in self.present().filter(|meta| is_ours_or_kuadrants(meta)) {
+            let present = &meta.owner_references;
+            let missing = self.claimants().filter(|policy| present.iter().all(|owner| owner.uid != policy.meta.uid));
+            let added = missing.map(|policy| policy.meta.as_owner(self.inputs.kind, false));
+            let owners: Vec<_> = present.iter().cloned().chain(added).collect();
+            if owners != *present {
+                pass.writes.push(Write::replace(W::RESOURCE, meta, "/metadata/ownerReferences", &owners));
+            }
+        }
+    }
+
+    /// Every valid policy on the listener or its Gateway: the one in effect, and those that could take over from it.
+    pub(super) fn claimants(&self) -> impl Iterator<Item = &'a Arc<Policy<R>>> {
+        let all = self.post.scope.path().iter().flat_map(|target| self.inputs.roster.claimants(target));
+        all.map(|policy| (&policy.key, policy)).collect::<BTreeMap<_, _>>().into_values()
+    }
+
+    /// With those next in line among the owners, garbage collection never deletes what another policy takes over.
+    fn meta(&self, name: &Key, stored: Option<&Meta>, in_effect: &Policy<R>) -> Meta {
+        let kind = self.inputs.kind;
+        let mut meta = stored.map_or_else(|| Meta::ours(name), |stored| stored.clone().claimed());
+        meta.annotations.insert(LISTENER.into(), self.post.annotation());
+        let others = meta.owner_references.iter().filter(|owner| !is_of(owner, kind));
+        let others = others.map(|owner| Owner { controller: false, ..owner.clone() });
+        let policies = self.claimants().map(|policy| policy.meta.as_owner(kind, policy.key == in_effect.key));
+        meta.owner_references = policies.chain(others).collect();
+        meta
+    }
+}

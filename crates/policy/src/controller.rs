@@ -1,0 +1,78 @@
+//! The half of a kind that programs a backend.
+
+use std::collections::BTreeMap;
+
+use statute_object::{Key, Pass};
+use statute_status::{Outcome, Verdicts};
+
+use crate::{Flags, Policies, PolicyKind, Watches};
+
+/// Turns policies into writes and verdicts.
+pub trait Controller: 'static {
+    /// The kind of policy.
+    type Kind: PolicyKind;
+    /// The flags of this controller alone.
+    type Flags: clap::Args;
+    /// What it reads. This lives as long as the process, so a standby stays warm.
+    type Caches;
+
+    /// Says what to watch.
+    fn watch(own: Self::Flags, common: &Flags, watches: &mut Watches) -> Self::Caches;
+
+    /// Starts a term as leader. Nothing remembered in an earlier term is trusted, since another leader came between.
+    fn lead(caches: &Self::Caches) -> Self;
+
+    /// Why `retire` would do harm now, if it would.
+    fn objects_to_retiring(_caches: &Self::Caches) -> Option<String> {
+        None
+    }
+
+    /// Plans every write that is still needed, and judges every policy. It is called only once every watch has listed.
+    fn reconcile(
+        &mut self,
+        caches: &Self::Caches,
+        policies: Policies<Self::Kind>,
+        pass: &mut Pass<'_>,
+    ) -> Report<Self::Kind>;
+}
+
+/// What a pass found.
+pub struct Report<K: PolicyKind> {
+    /// The verdict on every policy.
+    pub verdicts: Verdicts<K::Rule>,
+    /// How many scopes have a policy.
+    pub coverage: Coverage,
+    /// What the kind adds to the status of those that are accepted.
+    pub details: BTreeMap<Key, K::Details>,
+}
+
+impl<K: PolicyKind> Report<K> {
+    /// A report with no details.
+    pub fn new(verdicts: Verdicts<K::Rule>, coverage: Coverage) -> Self {
+        Self { verdicts, coverage, details: BTreeMap::new() }
+    }
+}
+
+/// How many scopes have a rule that is neither lost nor blocked, and how many have none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    covered: u32,
+    uncovered: u32,
+}
+
+impl Coverage {
+    /// Counts the scopes with these outcomes. Previews do not count.
+    pub fn of<'a, R: 'a>(outcomes: impl IntoIterator<Item = &'a std::sync::Arc<Outcome<R>>>) -> Self {
+        let mut coverage = Self::default();
+        for outcome in outcomes.into_iter().filter(|outcome| outcome.monitored().is_none()) {
+            let covered = outcome.kept().any(|kept| kept.obstacle.is_none());
+            *(if covered { &mut coverage.covered } else { &mut coverage.uncovered }) += 1;
+        }
+        coverage
+    }
+
+    /// How many scopes have a rule, and how many have none.
+    pub fn counts(self) -> (u32, u32) {
+        (self.covered, self.uncovered)
+    }
+}

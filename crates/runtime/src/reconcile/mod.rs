@@ -1,0 +1,6 @@
+//! Runs the passes.
+
+pub(crate) mod leader_loop;
+pub(crate) mod pass_timer;
+pub(crate) mod read_only;
+pub(crate) mod state;

@@ -1,0 +1,211 @@
+//! The `kuadrant.io/<Kind>Affected` conditions on Gateways and routes. They are best effort, and hold up nothing else.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use statute_object::{Address, Body, Digest, Key, Meta, Resource, Write};
+use statute_policy::{Cache, MarkAffected, PolicyKind, Selection, Watches, cache::Entry};
+use statute_status::{Mode, ScopePath, Target, Verdict};
+use statute_topology::{Gateway, GrpcRoute, HttpRoute};
+use tokio::time::Instant;
+
+use crate::{
+    status::{
+        affected_edit::{ConditionEditor, Place, Wanted},
+        due_queue::DueQueue,
+    },
+    write::outcome::WriteOutcome,
+};
+
+/// After writing the same marks this often, we leave the object alone until they or its spec change. Envoy Gateway wipes
+/// them whenever it writes, and on a route leaves a copy of its own entry each time.
+const ATTEMPTS: u32 = 5;
+/// The wait before the second attempt. Each later one is four times as long.
+const FIRST_WAIT: Duration = Duration::from_secs(1);
+
+/// The status of a Gateway or a route, as JSON.
+#[derive(PartialEq)]
+pub(crate) struct TargetStatus {
+    resource_version: String,
+    generation: i64,
+    status: String,
+}
+
+impl Entry for TargetStatus {
+    const LOGS_CHANGES: bool = true;
+    const WAKES: bool = false;
+
+    fn decode(meta: Meta, json: &str, _previous: Option<&Self>) -> Self {
+        #[derive(Deserialize)]
+        struct Manifest<'a> {
+            #[serde(borrow)]
+            status: &'a RawValue,
+        }
+        let status = serde_json::from_str(json).map_or("{}", |manifest: Manifest<'_>| manifest.status.get()).into();
+        Self { resource_version: meta.resource_version, generation: meta.generation, status }
+    }
+}
+
+/// The objects that a kind may mark.
+pub(crate) type TargetStatuses = Vec<(Resource, Cache<TargetStatus>)>;
+
+pub(crate) fn watch<K: PolicyKind>(mark_affected: MarkAffected, watches: &mut Watches) -> TargetStatuses {
+    let all = [Gateway::RESOURCE, HttpRoute::RESOURCE, GrpcRoute::RESOURCE].into_iter();
+    let marked = all.filter(|resource| mark_affected != MarkAffected::None && K::TARGETS.contains(&resource.kind));
+    marked.map(|resource| (resource, watches.add(resource, Selection::default()))).collect()
+}
+
+type ConditionPlace = (Address, Place);
+
+struct Attempts {
+    /// Of the marks, and the object's generation.
+    aim: Digest,
+    count: u32,
+    next: Instant,
+}
+
+pub(crate) struct AffectedConditions<'a> {
+    condition: String,
+    kind: &'static str,
+    mark_affected: MarkAffected,
+    objects: &'a TargetStatuses,
+    by_policy: BTreeMap<Key, Box<[ConditionPlace]>>,
+    by_object: BTreeSet<(ConditionPlace, Key)>,
+    /// The objects to look at, by when.
+    queue: DueQueue<Address>,
+    attempts: BTreeMap<Address, Attempts>,
+    started: Instant,
+}
+
+impl<'a> AffectedConditions<'a> {
+    pub(crate) fn new(kind: &'static str, mark_affected: MarkAffected, objects: &'a TargetStatuses) -> Self {
+        let (mut queue, started) = (DueQueue::new(), Instant::now());
+        for (resource, cache) in objects {
+            cache.all().keys().for_each(|key| queue.push(resource.at(key.clone()), started));
+        }
+        Self {
+            condition: format!("kuadrant.io/{kind}Affected"),
+            kind,
+            mark_affected,
+            objects,
+            by_policy: [].into(),
+            by_object: [].into(),
+            queue,
+            attempts: [].into(),
+            started,
+        }
+    }
+
+    /// Takes in a policy's new verdict, or its deletion. A mark that is there outlasts an edit that is being confirmed.
+    pub(crate) fn update<R>(&mut self, policy: &Key, verdict: Option<&Verdict<R>>) {
+        let before = BTreeSet::from_iter(self.by_policy.remove(policy).unwrap_or_default());
+        let mut now = BTreeSet::new();
+        if let Some(verdict) = verdict.filter(|verdict| verdict.policy().mode == Mode::Protect) {
+            for (path, confirmed) in verdict.programs() {
+                let positions = self.positions(&verdict.policy().targets, path);
+                now.extend(positions.filter(|position| confirmed || before.contains(position)));
+            }
+        }
+        for position @ (address, _) in before.symmetric_difference(&now) {
+            let mark = (position.clone(), policy.clone());
+            if now.contains(position) {
+                self.by_object.insert(mark);
+            } else {
+                self.by_object.remove(&mark);
+            }
+            self.queue.push(address.clone(), self.started);
+        }
+        self.by_policy.extend((!now.is_empty()).then(|| (policy.clone(), now.into_iter().collect())));
+    }
+
+    fn positions<'b>(&'b self, targets: &'b [Target], path: &'b [Target]) -> impl Iterator<Item = ConditionPlace> + 'b {
+        let route = path.route().filter(|_| self.mark_affected == MarkAffected::All);
+        path.iter().filter(|target| targets.contains(target)).chain(route).filter_map(|target| {
+            let (resource, _) = self.objects.iter().find(|(resource, _)| resource.kind == target.kind)?;
+            let place = if *resource == Gateway::RESOURCE {
+                target.section.clone().map_or(Place::Gateway, Place::Listener)
+            } else {
+                Place::Under(path.gateway()?.object.clone())
+            };
+            Some((resource.at(target.object.clone()), place))
+        })
+    }
+
+    pub(crate) fn notice_changes(&mut self) {
+        for (resource, cache) in self.objects {
+            cache.take_changes().into_iter().for_each(|key| self.queue.push(resource.at(key), self.started));
+        }
+    }
+
+    pub(crate) fn due(&self) -> Option<Instant> {
+        self.queue.due()
+    }
+
+    /// The next write that is due.
+    pub(crate) fn next(&mut self, now: Instant) -> Option<Write> {
+        while let Some(address) = self.queue.pop(now) {
+            if let Some(write) = self.plan(&address, now) {
+                return Some(write);
+            }
+        }
+        None
+    }
+
+    /// A conflict counts as no attempt. After a success, the watch brings the object back to the queue.
+    pub(crate) fn finish(&mut self, write: &Write, outcome: &WriteOutcome, now: Instant) {
+        let Some(attempts) = self.attempts.get_mut(&write.address).filter(|_| *outcome != WriteOutcome::Done) else {
+            return;
+        };
+        if *outcome == WriteOutcome::Stale {
+            (attempts.count, attempts.next) = (attempts.count.saturating_sub(1), now + FIRST_WAIT / 10);
+        }
+        self.queue.push(write.address.clone(), attempts.next);
+    }
+
+    fn wanted(&self, address: &Address) -> Wanted {
+        let affected = self.by_object.range(((address.clone(), Place::Gateway), Key::default())..);
+        let mut wanted = Wanted::new();
+        for ((_, place), policy) in affected.take_while(|((object, _), _)| object == address) {
+            wanted.entry(place.clone()).or_default().insert(policy.clone());
+        }
+        wanted
+    }
+
+    fn plan(&mut self, address: &Address, now: Instant) -> Option<Write> {
+        let stored = self.objects.iter().find(|(resource, _)| *resource == address.resource)?.1.get(&address.key);
+        let wanted = self.wanted(address);
+        let Some(stored) = stored.filter(|stored| !wanted.is_empty() || stored.status.contains(&self.condition)) else {
+            self.attempts.remove(address);
+            return None;
+        };
+        let editor = ConditionEditor {
+            condition: &self.condition,
+            kind: self.kind,
+            generation: stored.generation,
+            now: Timestamp::now(),
+        };
+        let status = editor.edit(&stored.status, &wanted)?;
+
+        let aim = Digest::of(&(wanted.iter().collect::<Vec<_>>(), stored.generation));
+        let attempts = self.attempts.entry(address.clone()).or_insert(Attempts { aim, count: 0, next: now });
+        if attempts.aim != aim {
+            *attempts = Attempts { aim, count: 0, next: now };
+        }
+        if attempts.count >= ATTEMPTS {
+            return None;
+        }
+        if now < attempts.next {
+            self.queue.push(address.clone(), attempts.next);
+            return None;
+        }
+        attempts.next = now + FIRST_WAIT * 4_u32.pow(attempts.count);
+        attempts.count += 1;
+        let meta = Meta { resource_version: stored.resource_version.clone(), ..Meta::ours(&address.key) };
+        Some(Write::status(address.resource, &meta, &status))
+    }
+}

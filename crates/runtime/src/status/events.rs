@@ -1,0 +1,69 @@
+//! The Kubernetes Event that a change of status deserves, if any.
+
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::{core::v1::ObjectReference, events::v1::Event},
+    apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
+};
+use statute_object::{Change, Digest, Meta, Resource, Write};
+use statute_status::{ConditionStatus, ConditionType, Phase, PolicyStatus, controller_name};
+
+pub(crate) const EVENTS: Resource = Resource::new("events.k8s.io", "v1", "Event", "events");
+
+#[derive(Debug)]
+pub(crate) struct PolicyEvent {
+    warning: bool,
+    reason: String,
+    note: String,
+}
+
+impl PolicyEvent {
+    /// A new phase other than `Pending`, or else `Overridden` or `Overriding` turning true.
+    pub(crate) fn between(old: Option<&PolicyStatus>, new: &PolicyStatus) -> Option<Self> {
+        if let Some(phase) =
+            new.phase.filter(|phase| *phase != Phase::Pending && old.and_then(|old| old.phase) != new.phase)
+        {
+            return Some(Self { warning: !phase.is_active(), reason: phase.to_string(), note: new.summary().into() });
+        }
+        let holds = |status: &PolicyStatus, r#type| {
+            status.condition(r#type).is_some_and(|found| found.status == ConditionStatus::True)
+        };
+        let turned = |r#type: &ConditionType| holds(new, *r#type) && !old.is_some_and(|old| holds(old, *r#type));
+        let condition =
+            new.condition([ConditionType::Overridden, ConditionType::Overriding].into_iter().find(turned)?)?;
+        Some(Self { warning: false, reason: condition.reason.clone(), note: condition.message.clone() })
+    }
+
+    /// Each change gets an Event of its own. kube's recorder would fold it into a series and lose its note.
+    pub(crate) fn write(self, resource: Resource, policy: &Meta, instance: &str, now: Timestamp) -> Write {
+        let stem: String = policy.name.chars().take(200).collect();
+        let key =
+            policy.key().sibling(format!("{}.{}", stem.trim_end_matches(['.', '-']), Digest::of(&(&policy.uid, now))));
+        let namespace = Some(key.namespace.to_string());
+        let event = Event {
+            metadata: ObjectMeta {
+                name: Some(key.name.to_string()),
+                namespace: namespace.clone(),
+                ..ObjectMeta::default()
+            },
+            event_time: Some(MicroTime(now)),
+            type_: Some(if self.warning { "Warning" } else { "Normal" }.into()),
+            action: Some("Reconcile".into()),
+            reason: Some(self.reason),
+            note: Some(self.note),
+            reporting_controller: Some(controller_name(resource.kind)),
+            reporting_instance: Some(instance.into()),
+            regarding: Some(ObjectReference {
+                api_version: Some(resource.api_version()),
+                kind: Some(resource.kind.into()),
+                name: Some(policy.name.to_string()),
+                namespace,
+                uid: Some(policy.uid.to_string()),
+                ..ObjectReference::default()
+            }),
+            ..Event::default()
+        };
+        let body = serde_json::to_string(&event).unwrap_or_default().into();
+        Write { address: EVENTS.at(key), based_on: String::new(), change: Change::Create, body }
+    }
+}

@@ -1,0 +1,271 @@
+//! The latest verdict on each policy, and the queue of statuses that may need writing.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::Timestamp;
+use statute_object::{Key, Meta, Write};
+use statute_policy::{Cache, FullStatus, PolicyKind, Report};
+use statute_status::{ConditionType, Confirmed, Phase, PolicyStatus, Reason, Verdict};
+use tokio::time::Instant;
+use tracing::Span;
+
+use crate::{
+    cache::stored_policy::StoredPolicy,
+    status::{affected::AffectedConditions, due_queue::DueQueue, events::PolicyEvent},
+    write::{
+        backoff::{NextAttempt, WriteBackoff},
+        outcome::WriteOutcome,
+    },
+};
+
+/// A status that stays `Pending` is rewritten at most this often. With prompt backends the steps on the way to
+/// `Programmed` then cost no write.
+const PENDING_INTERVAL: Duration = Duration::from_secs(1);
+
+/// There is a backlog while so many statuses wait, and the work has moved on within this time. `Pending` is then held back, for
+/// at most the last, since writing it would only keep the API server from what ends it.
+const BACKLOG: usize = 32;
+const PROGRESS_TIMEOUT: Duration = Duration::from_secs(2);
+const LONGEST_HOLD: Duration = Duration::from_mins(1);
+
+pub(crate) struct StatusQueue<K: PolicyKind> {
+    stored: Cache<StoredPolicy<K>>,
+    entries: BTreeMap<Key, StatusEntry<K>>,
+    legacy_enforced: bool,
+    queue: DueQueue<Key>,
+    backoff: WriteBackoff,
+    started: Instant,
+    progressed: Instant,
+}
+
+struct StatusEntry<K: PolicyKind> {
+    verdict: Verdict<K::Rule>,
+    details: K::Details,
+    confirmed: Confirmed,
+    /// The span in which the verdict was reached, until its status is written.
+    cause: Span,
+    written: Option<Instant>,
+    hold: Option<Hold>,
+    /// When this generation was first seen, until it is reported as programmed.
+    unprogrammed_since: Option<Instant>,
+}
+
+/// A backlog is keeping a status back.
+#[derive(Clone, Copy)]
+struct Hold {
+    since: Instant,
+    /// Whether it is known that the verdict still gives a status that may wait.
+    is_checked: bool,
+}
+
+/// A status write, and what follows if it succeeds.
+pub(crate) struct StatusWrite {
+    pub(crate) write: Write,
+    pub(crate) cause: Span,
+    pub(crate) policy: Meta,
+    pub(crate) event: Option<PolicyEvent>,
+    active: bool,
+}
+
+impl<K: PolicyKind> StatusEntry<K> {
+    fn status(&self, old: Option<&PolicyStatus>, legacy_enforced: bool) -> PolicyStatus {
+        let mut new = self.verdict.status(K::RESOURCE.kind, old, Timestamp::now());
+        new.conditions.retain(|condition| !K::LEFTOVER_CONDITIONS.contains(&condition.r#type.as_str()));
+        if legacy_enforced { new.with_enforced(old, Timestamp::now()) } else { new }
+    }
+
+    /// When `new` may replace `old`, if that is not at once.
+    fn earliest(&self, old: &PolicyStatus, new: &PolicyStatus, started: Instant) -> Option<Instant> {
+        if new.phase != Some(Phase::Pending) || old.observed_generation != new.observed_generation {
+            return None;
+        }
+        // A new leader has not heard from the backends' replicas yet, so an active status gets that time too.
+        let since = if old.phase == new.phase { self.written } else { old.is_active().then_some(started) };
+        since.map(|since| since + PENDING_INTERVAL)
+    }
+}
+
+impl<K: PolicyKind> StatusQueue<K> {
+    pub(crate) fn new(stored: Cache<StoredPolicy<K>>, legacy_enforced: bool) -> Self {
+        Self {
+            stored,
+            legacy_enforced,
+            entries: BTreeMap::new(),
+            queue: DueQueue::new(),
+            backoff: WriteBackoff::default(),
+            started: Instant::now(),
+            progressed: Instant::now(),
+        }
+    }
+
+    /// Takes in the verdicts of a pass, and queues those that are new.
+    pub(crate) fn record(
+        &mut self,
+        mut report: Report<K>,
+        affected: &mut AffectedConditions<'_>,
+        cause: &Span,
+        now: Instant,
+    ) {
+        let mut earlier = std::mem::take(&mut self.entries);
+        for (key, mut verdict) in report.verdicts {
+            let stored = self.stored.get(&key);
+            let meta = &verdict.policy().meta;
+            let unjudged =
+                stored.as_ref().and_then(|stored| stored.summary.observed_generation) != Some(meta.generation);
+            let mut old = earlier.remove(&key);
+            old.take_if(|entry| entry.verdict.policy().meta.uid != meta.uid);
+            let same_generation =
+                old.as_ref().filter(|entry| entry.verdict.policy().meta.generation == meta.generation);
+            let unprogrammed_since = same_generation.map_or(unjudged.then_some(now), |entry| entry.unprogrammed_since);
+
+            let recall = || Confirmed::recall(&verdict, stored.and_then(|stored| stored.status()).as_ref());
+            let mut confirmed = old.as_mut().map_or_else(recall, |entry| std::mem::take(&mut entry.confirmed));
+            confirmed.apply(&mut verdict);
+            let details = report.details.remove(&key).unwrap_or_default();
+            let changed = old.as_ref().is_none_or(|entry| entry.verdict != verdict || entry.details != details);
+            if changed {
+                affected.update(&key, Some(&verdict));
+                self.progressed = Instant::now();
+            }
+            let written = old.as_ref().and_then(|entry| entry.written);
+            let hold = old
+                .as_ref()
+                .and_then(|entry| entry.hold)
+                .map(|hold| Hold { is_checked: hold.is_checked && !changed, ..hold });
+            let generation = verdict.policy().meta.generation;
+            let event = match &old {
+                None => "seen",
+                Some(entry) if entry.verdict.policy().meta.generation != generation => "edited",
+                Some(_) => "affected",
+            };
+            let judged = || tracing::info_span!(parent: cause, "judge", policy = %K::RESOURCE.at(key.clone()), generation, event);
+            let cause = old.filter(|_| !changed).map_or_else(judged, |entry| entry.cause);
+            self.entries.insert(
+                key.clone(),
+                StatusEntry { verdict, details, confirmed, cause, written, hold, unprogrammed_since },
+            );
+            if changed {
+                self.enqueue(key, now);
+            }
+        }
+        for key in earlier.into_keys() {
+            affected.update::<K::Rule>(&key, None);
+            self.backoff.forget(&K::RESOURCE.at(key));
+        }
+    }
+
+    /// Queues the policies whose stored status may have changed.
+    pub(crate) fn notice_changes(&mut self, now: Instant) {
+        for key in self.stored.take_changes() {
+            self.enqueue(key, now);
+        }
+    }
+
+    /// When the first policy in the queue is due.
+    pub(crate) fn due(&self) -> Option<Instant> {
+        self.queue.due()
+    }
+
+    pub(crate) fn depth(&self) -> usize {
+        self.queue.len()
+    }
+
+    pub(crate) fn note_progress(&mut self, now: Instant) {
+        self.progressed = now;
+    }
+
+    pub(crate) fn has_backlog(&self, now: Instant) -> bool {
+        self.queue.len() >= BACKLOG && now < self.progressed + PROGRESS_TIMEOUT
+    }
+
+    /// The next status to write, of those that were due by `cutoff`.
+    pub(crate) fn next(&mut self, cutoff: Instant, now: Instant) -> Option<StatusWrite> {
+        while let Some(key) = self.queue.pop(cutoff) {
+            let Some(planned) = self.plan(&key, now) else { continue };
+            match self.backoff.next_attempt(&planned.write, now) {
+                NextAttempt::Now => {
+                    self.backoff.start(&planned.write);
+                    return Some(planned);
+                }
+                NextAttempt::At(later) => self.enqueue(key, later),
+                // It is queued again when the write under way ends.
+                NextAttempt::Busy => {}
+            }
+        }
+        None
+    }
+
+    /// Notes how a write ended. If it first reported a generation as programmed, returns how long that took.
+    pub(crate) fn finish(&mut self, sent: &StatusWrite, outcome: &WriteOutcome, now: Instant) -> Option<Duration> {
+        let key = &sent.write.address.key;
+        self.backoff.finish(&sent.write, outcome, now);
+        self.enqueue(key.clone(), now);
+        let Some(entry) = self.entries.get_mut(key) else {
+            self.backoff.forget(&sent.write.address);
+            return None;
+        };
+        if *outcome != WriteOutcome::Done {
+            return None;
+        }
+        entry.written = Some(now);
+        if sent.active {
+            self.progressed = now;
+        }
+        let current = entry.verdict.policy().meta.generation == sent.policy.generation;
+        entry.unprogrammed_since.take_if(|_| sent.active && current).map(|since| now - since)
+    }
+
+    fn enqueue(&mut self, key: Key, due: Instant) {
+        if self.entries.contains_key(&key) {
+            self.queue.push(key, due);
+        }
+    }
+
+    fn plan(&mut self, key: &Key, now: Instant) -> Option<StatusWrite> {
+        let (has_backlog, again) = (self.has_backlog(now), self.progressed + PROGRESS_TIMEOUT);
+        let entry = self.entries.get_mut(key)?;
+        let may_hold = has_backlog && entry.hold.is_none_or(|hold| now < hold.since + LONGEST_HOLD);
+        if let Some(hold) = &mut entry.hold {
+            hold.is_checked &= may_hold;
+        }
+        if entry.hold.is_some_and(|hold| hold.is_checked) {
+            self.enqueue(key.clone(), again);
+            return None;
+        }
+        // A verdict on another generation is about to be replaced by the next pass.
+        let stored = self.stored.get(key).filter(|stored| stored.policy.meta == entry.verdict.policy().meta)?;
+        let old = stored.status();
+        let old = old.as_ref();
+        let new = entry.status(old, self.legacy_enforced);
+        let none = K::Details::default();
+        let details =
+            if new.reason(ConditionType::Accepted) == Some(Reason::Accepted) { &entry.details } else { &none };
+        // The status and the generation come from one version of the policy. So a status that claims a later generation
+        // is not a newer one to give way to: it was restored from a backup.
+        if old == Some(&new) && stored.details() == *details {
+            (entry.cause, entry.hold) = (Span::none(), None);
+            self.backoff.forget(&K::RESOURCE.at(key.clone()));
+            return None;
+        }
+        // A status that says this generation is in force must not stand once it is not.
+        let misleads = old.is_some_and(|old| old.is_active() && old.observed_generation == new.observed_generation);
+        if may_hold && new.phase == Some(Phase::Pending) && !misleads {
+            entry.hold = Some(Hold { since: entry.hold.map_or(now, |hold| hold.since), is_checked: true });
+            self.enqueue(key.clone(), again);
+            return None;
+        }
+        if let Some(later) = old.and_then(|old| entry.earliest(old, &new, self.started)).filter(|later| now < *later) {
+            self.enqueue(key.clone(), later);
+            return None;
+        }
+        let policy = stored.meta();
+        let write = Write::status(K::RESOURCE, &policy, &FullStatus::new(&new, details));
+        Some(StatusWrite {
+            write,
+            cause: entry.cause.clone(),
+            policy,
+            event: PolicyEvent::between(old, &new),
+            active: new.is_active(),
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! Logs, and spans over OTLP.
+
+use std::{env, io, time::Duration};
+
+use anyhow::Context;
+use opentelemetry::trace::TracerProvider;
+use opentelemetry_sdk::{Resource, trace::SdkTracerProvider};
+use statute_policy::LogFormat;
+use tracing::Level;
+use tracing_subscriber::{EnvFilter, Layer, filter::Targets, fmt, layer::SubscriberExt, util::SubscriberInitExt};
+
+/// kube's watcher repeats faults that we report with more context.
+const DEFAULT_FILTER: &str = "info,kube_runtime=error,kube_client=off";
+
+const FLUSH_DEADLINE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Telemetry(Option<SdkTracerProvider>);
+
+impl Telemetry {
+    /// Call it inside the async runtime, which the gRPC exporter needs.
+    pub(crate) fn start(service: &str, format: LogFormat) -> anyhow::Result<Self> {
+        let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| DEFAULT_FILTER.into());
+        let log = fmt::layer().with_writer(io::stderr).with_target(false);
+        let log = if format == LogFormat::Json {
+            log.json().flatten_event(true).with_span_list(false).boxed()
+        } else {
+            log.boxed()
+        };
+        let wanted = env::var_os("OTEL_EXPORTER_OTLP_ENDPOINT").is_some_and(|endpoint| !endpoint.is_empty());
+        let provider = wanted.then(|| provider(service)).transpose()?;
+        // Only our own spans: those of the exporter's transport would feed on themselves.
+        let ours = Targets::new().with_target("statute", Level::INFO);
+        let spans = provider
+            .as_ref()
+            .map(|provider| tracing_opentelemetry::layer().with_tracer(provider.tracer("statute")).with_filter(ours));
+        tracing_subscriber::registry().with(log.with_filter(filter)).with(spans).try_init()?;
+        Ok(Self(provider))
+    }
+
+    pub(crate) async fn flush(self) {
+        let Some(provider) = self.0 else { return };
+        // Flushing blocks, which no async code may do.
+        if let Ok(Err(error)) =
+            tokio::task::spawn_blocking(move || provider.shutdown_with_timeout(FLUSH_DEADLINE)).await
+        {
+            tracing::warn!(%error, "some spans were not exported");
+        }
+    }
+}
+
+fn provider(service: &str) -> anyhow::Result<SdkTracerProvider> {
+    let exporter = opentelemetry_otlp::SpanExporter::builder()
+        .with_tonic()
+        .build()
+        .context("cannot export spans to OTEL_EXPORTER_OTLP_ENDPOINT")?;
+    let name = env::var("OTEL_SERVICE_NAME").unwrap_or_else(|_| service.into());
+    Ok(SdkTracerProvider::builder()
+        .with_batch_exporter(exporter)
+        .with_resource(Resource::builder().with_service_name(name).build())
+        .build())
+}

@@ -1,0 +1,6 @@
+//! Logs, traces, metrics and probes.
+
+pub(crate) mod endpoints;
+pub(crate) mod logs_and_traces;
+pub(crate) mod metrics;
+pub(crate) mod server;

@@ -1,0 +1,26 @@
+//! TLSPolicies without a cluster.
+
+use statute_object::Pass;
+use statute_owned::listener;
+use statute_policy::{Offline, OfflineInputs, Policies, RuleSummary};
+use statute_status::Verdicts;
+use statute_topology::Topology;
+
+use crate::{Template, TlsPolicy, listeners};
+
+impl Offline for TlsPolicy {
+    const TOPIC: &'static str = "TLS";
+
+    fn judge(policies: Policies<Self>, inputs: &mut OfflineInputs<'_>, _: &mut Pass<'_>) -> Verdicts<Template> {
+        judge(inputs.topology, policies)
+    }
+
+    fn summarize(rule: &Template) -> RuleSummary {
+        RuleSummary::new(rule)
+    }
+}
+
+/// Judges policies as if cert-manager and every issuer existed and confirmed at once.
+pub fn judge(topology: &Topology, policies: Policies<TlsPolicy>) -> Verdicts<Template> {
+    listener::judge(&topology.policy_index(policies), &listeners::eligible(topology))
+}

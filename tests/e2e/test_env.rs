@@ -1,0 +1,331 @@
+//! A cluster with its stand-ins, and a watch that checks every status that is ever stored there.
+
+use std::{
+    collections::BTreeMap,
+    io::Write,
+    path::PathBuf,
+    process::{Command, Output, Stdio},
+    sync::{
+        Arc, LazyLock, Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use anyhow::{Context, bail, ensure};
+use futures::StreamExt;
+use kube::{
+    ResourceExt,
+    api::{DeleteParams, Patch, PatchParams},
+    runtime::{WatchStreamExt, watcher},
+};
+use serde_json::Value;
+use statute_devcluster::{Call, Cluster, Controller, Proxy, StandIns, build, eventually};
+use statute_status::{ConditionType, Phase, PolicyStatus, invariants};
+use tokio::task::JoinSet;
+
+use crate::shim::{Loaded, Request};
+
+pub(crate) const RATE_LIMIT: &str = "RateLimitPolicy";
+pub(crate) const TLS: &str = "TLSPolicy";
+pub(crate) const AUTH: &str = "AuthPolicy";
+pub(crate) const TOKENS: &str = "TokenRateLimitPolicy";
+pub(crate) const DNS: &str = "DNSPolicy";
+pub(crate) const OIDC: &str = "OIDCPolicy";
+pub(crate) const PLAN: &str = "PlanPolicy";
+pub(crate) const KINDS: [&str; statute::KINDS.len()] = {
+    let (mut names, mut position) = ([""; statute::KINDS.len()], 0);
+    while position < names.len() {
+        names[position] = statute::KINDS[position].resource.kind;
+        position += 1;
+    }
+    names
+};
+pub(crate) const PLUGIN: &str = "WasmPlugin shop/kuadrant-gw";
+
+/// A request to the listener `web`.
+pub(crate) fn request(path: &str) -> Request {
+    Request { host: "web.test".into(), ..Request::get(path) }
+}
+
+pub(crate) fn binary(name: &str) -> Command {
+    static BINARIES: LazyLock<BTreeMap<String, PathBuf>> =
+        LazyLock::new(|| build(&["--bins", "--examples", "--test", env!("CARGO_CRATE_NAME")]).unwrap());
+    let mut command = Command::new(&BINARIES[name]);
+    command.current_dir(statute_devcluster::workspace());
+    command
+}
+
+pub(crate) fn controller(kind: &str) -> Command {
+    binary(&format!("{}-controller", kind.to_lowercase()))
+}
+
+/// Runs the command line.
+pub(crate) fn statute(arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
+    let mut child = binary("statute")
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
+    child.wait_with_output().unwrap()
+}
+
+pub(crate) fn checked(status: &Value) -> PolicyStatus {
+    let status = serde_json::from_value(status.clone()).unwrap();
+    assert_eq!(invariants::check(&status), Ok(()), "{status:#?}");
+    status
+}
+
+pub(crate) fn yaml(text: &str) -> Value {
+    serde_saphyr::from_str(text).unwrap()
+}
+
+pub(crate) fn reason(status: &PolicyStatus, r#type: ConditionType) -> &str {
+    status.condition(r#type).map_or("-", |condition| &condition.reason)
+}
+
+pub(crate) fn missing(status: &PolicyStatus) -> Vec<String> {
+    status.missing_refs.iter().map(ToString::to_string).collect()
+}
+
+fn summary(object: &Value) -> String {
+    let conditions = object["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.take(2).map(|one| format!("{}: {}", one["reason"], one["message"])).collect::<Vec<_>>().join("; ")
+}
+
+/// An object is named as `<kind> <namespace>/<name>`, or `<kind> <name>`.
+fn parts(object: &str) -> (&str, &str, &str) {
+    let (kind, key) = object.split_once(' ').unwrap();
+    let (namespace, name) = key.split_once('/').unwrap_or(("", key));
+    (kind, namespace, name)
+}
+
+pub(crate) struct TestEnv {
+    /// Each status in the order stored, with its policy and that one's `resourceVersion`.
+    history: Arc<Mutex<Vec<(String, String, Value)>>>,
+    barriers: AtomicUsize,
+    _status_watches: JoinSet<()>,
+    pub(crate) stand_ins: StandIns,
+    pub(crate) proxy: Proxy,
+    pub(crate) cluster: Cluster,
+}
+
+impl TestEnv {
+    pub(crate) async fn new() -> Self {
+        Self::without(&[]).await
+    }
+
+    /// A cluster that lacks the CRDs of these kinds.
+    pub(crate) async fn without(kinds: &[&str]) -> Self {
+        drop(binary("statute"));
+        let cluster = Cluster::start(kinds).await.unwrap();
+        let history = Arc::<Mutex<Vec<_>>>::default();
+        let mut status_watches = JoinSet::new();
+        for kind in KINDS {
+            let history = history.clone();
+            let versions =
+                watcher(cluster.api(kind, "").unwrap(), watcher::Config::default()).default_backoff().applied_objects();
+            status_watches.spawn(versions.for_each(move |policy| {
+                // Only Statute writes a phase. Other statuses were planted by a test.
+                if let Some(policy) = policy.ok().filter(|policy| policy.data["status"]["phase"].is_string()) {
+                    let name = format!("{kind} {}/{}", policy.namespace().unwrap(), policy.name_any());
+                    history.lock().unwrap().push((
+                        name,
+                        policy.resource_version().unwrap(),
+                        policy.data["status"].clone(),
+                    ));
+                }
+                std::future::ready(())
+            }));
+        }
+        let (stand_ins, proxy) = (StandIns::start(&cluster).await.unwrap(), Proxy::start(&cluster).await.unwrap());
+        Self { history, barriers: AtomicUsize::new(0), _status_watches: status_watches, stand_ins, proxy, cluster }
+    }
+
+    /// Starts the only replica of a kind's controller, behind the proxy.
+    pub(crate) async fn start(&self, kind: &str, flags: &[&str]) -> Controller {
+        let mut command = controller(kind);
+        command.arg("--leader-elect=false").args(flags);
+        Controller::start(&self.cluster, command, Some(&self.proxy)).await.unwrap()
+    }
+
+    pub(crate) async fn apply(&self, manifests: &[&str]) {
+        self.cluster.apply_yaml(&manifests.join("\n---\n")).await.unwrap();
+    }
+
+    pub(crate) async fn find(&self, object: &str) -> Option<Value> {
+        let (kind, namespace, name) = parts(object);
+        let found = self.cluster.api(kind, namespace).unwrap().get_opt(name).await.unwrap();
+        found.map(|found| serde_json::to_value(found).unwrap())
+    }
+
+    pub(crate) async fn get(&self, object: &str) -> Value {
+        self.find(object).await.unwrap_or_else(|| panic!("there is no {object}"))
+    }
+
+    /// The filter of the Gateway `gw` on Istio.
+    pub(crate) async fn filter(&self) -> Loaded {
+        Loaded(self.get(PLUGIN).await["spec"]["pluginConfig"].take())
+    }
+
+    /// The auth that the filter gives a request for a path.
+    pub(crate) async fn auth(&self, path: &str) -> Option<String> {
+        request(path).auth(&self.filter().await)
+    }
+
+    /// Applies a merge patch, to the status if that is what it holds.
+    pub(crate) async fn patch(&self, object: &str, patch: Value) {
+        let (kind, namespace, name) = parts(object);
+        let (api, parameters) = (self.cluster.api(kind, namespace).unwrap(), PatchParams::default());
+        let is_status = patch.get("status").is_some();
+        let patch = Patch::Merge(patch);
+        if is_status {
+            api.patch_status(name, &parameters, &patch).await
+        } else {
+            api.patch(name, &parameters, &patch).await
+        }
+        .unwrap();
+    }
+
+    pub(crate) async fn delete(&self, object: &str) {
+        let (kind, namespace, name) = parts(object);
+        self.cluster.api(kind, namespace).unwrap().delete(name, &DeleteParams::default()).await.unwrap();
+    }
+
+    /// Waits until an object exists and meets a condition.
+    pub(crate) async fn until(&self, object: &str, holds: impl Fn(&Value) -> bool) -> Value {
+        let attempt = async || {
+            let mut found = self.find(object).await.context("it does not exist")?;
+            found["metadata"]["managedFields"].take();
+            ensure!(holds(&found), "its conditions are {}, and it is {:.3000}", summary(&found), found.to_string());
+            Ok(found)
+        };
+        eventually(object, attempt).await.unwrap()
+    }
+
+    pub(crate) async fn until_gone(&self, object: &str) {
+        let is_gone =
+            async || self.find(object).await.map_or(Ok(()), |found| bail!("it is {:.3000}", found.to_string()));
+        eventually(object, is_gone).await.unwrap();
+    }
+
+    pub(crate) async fn until_none(&self, kind: &str) {
+        let are_gone = async || {
+            self.cluster.list(kind).await?.first().map_or(Ok(()), |found| bail!("there is {:.3000}", found.to_string()))
+        };
+        eventually(kind, are_gone).await.unwrap();
+    }
+
+    /// Waits until a policy's current generation is in a phase, for a reason that contains `because`.
+    pub(crate) async fn phase(&self, policy: &str, phase: Phase, because: &str) -> PolicyStatus {
+        let reached = |policy: &Value| {
+            let status: PolicyStatus = serde_json::from_value(policy["status"].clone()).unwrap_or_default();
+            status.observed_generation == policy["metadata"]["generation"].as_i64()
+                && status.phase == Some(phase)
+                && status.summary().contains(because)
+        };
+        checked(&self.until(policy, reached).await["status"])
+    }
+
+    pub(crate) async fn active(&self, policy: &str) -> PolicyStatus {
+        self.phase(policy, Phase::ActiveProtect, "").await
+    }
+
+    /// The phases that a policy has been through up to now, without repeats.
+    pub(crate) async fn phases(&self, policy: &str) -> Vec<Phase> {
+        let up_to_now = async || {
+            let now = self.get(policy).await["metadata"]["resourceVersion"].take();
+            let history = self.history.lock().unwrap();
+            let own = || history.iter().filter(|(name, ..)| name == policy);
+            ensure!(own().any(|(_, version, _)| now == *version), "it has not seen the version {now}");
+            Ok(own().filter_map(|(.., status)| checked(status).phase).collect::<Vec<_>>())
+        };
+        let mut phases = eventually("the watch on statuses", up_to_now).await.unwrap();
+        phases.dedup();
+        phases
+    }
+
+    /// Returns once the controller has seen all that has been stored so far, and has nothing more to write about it.
+    ///
+    /// Each round waits until every watch has been sent its events, and then has the controller make a pass. That is
+    /// repeated until a round goes by in which no controller changes anything.
+    pub(crate) async fn barrier(&self, kind: &str) {
+        let mut changes = self.proxy.until_caught_up().await.unwrap();
+        for _ in 0..50 {
+            self.until_pass(kind).await;
+            let now = self.proxy.until_caught_up().await.unwrap();
+            if std::mem::replace(&mut changes, now) == now {
+                return;
+            }
+        }
+        panic!("the controllers do not come to rest: {:#?}", self.take_writes());
+    }
+
+    /// Applies a policy without a target and waits for that one's Event, which starts after every other write.
+    async fn until_pass(&self, kind: &str) {
+        let name = format!("barrier-{}", self.barriers.fetch_add(1, Ordering::Relaxed));
+        let body = match kind {
+            TLS => "issuerRef: {name: any}",
+            AUTH => "rules: {response: {}}",
+            DNS => "delegate: false",
+            OIDC => "provider: {clientID: ''}",
+            PLAN => "plans: []",
+            _ => "limits: {any: {}}",
+        };
+        self.apply(&[&crate::manifests::policy(kind, &name, "Gateway/absent", body)
+            .replace("namespace: shop", "namespace: statute-system")])
+            .await;
+        let has_event = async || {
+            let events = self.cluster.list("Event").await?;
+            events
+                .iter()
+                .any(|event| event["regarding"]["name"] == *name && event["regarding"]["kind"] == kind)
+                .then_some(())
+                .context("there is none")
+        };
+        eventually("the barrier's Event", has_event).await.unwrap();
+    }
+
+    /// The paths written through the proxy since this was last asked, barriers and Events aside.
+    pub(crate) fn take_writes(&self) -> Vec<String> {
+        let calls = self.proxy.take_calls().into_iter().filter(Call::is_write);
+        let paths = calls.map(|call| format!("{} {}", call.method, call.uri.split('?').next().unwrap()));
+        paths.filter(|path| !path.contains("/barrier-") && !path.ends_with("/events")).collect()
+    }
+}
+
+impl Drop for TestEnv {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            for (.., status) in self.history.lock().unwrap().iter() {
+                checked(status);
+            }
+        }
+    }
+}
+
+/// Waits until the sum of the series that begin with `series` meets a condition.
+pub(crate) async fn until_metric(controller: &Controller, series: &str, holds: impl Fn(u64) -> bool) {
+    let attempt = async || {
+        let metrics = controller.metrics().await?;
+        let values: Vec<u64> = metrics
+            .lines()
+            .filter(|line| line.starts_with(series))
+            .filter_map(|line| line.rsplit(' ').next()?.parse().ok())
+            .collect();
+        ensure!(!values.is_empty() && holds(values.iter().sum()), "it is {values:?}");
+        Ok(())
+    };
+    eventually(series, attempt).await.unwrap();
+}
+
+/// The controller has logged nothing above `INFO`.
+pub(crate) fn assert_calm(controller: &Controller) {
+    let log = controller.log();
+    assert!(
+        log.lines().all(|line| serde_json::from_str::<Value>(line).is_ok_and(|line| line["level"] == "INFO")),
+        "{log}"
+    );
+}
