@@ -13,11 +13,14 @@ use super::{
 
 const BOTH: &[Provider] = &[Provider::Istio, Provider::EnvoyGateway];
 
-/// Routes whose names start with `guarded` have auth, under their own name.
+/// Routes and rules whose names start with `guarded` have auth, under their own name.
 fn filter(topology: &Topology, provider: Provider) -> Loaded {
     let node = topology.gateways().next().unwrap();
-    let auth = |name: &str| name.starts_with("guarded").then(|| action(Service::Auth, name)).into_iter().collect();
-    let rules: Vec<Arc<[Action]>> = node.rules().map(|(route, _)| auth(&route.key.name)).collect();
+    let auth = |name: &str| name.starts_with("guarded").then(|| action(Service::Auth, name));
+    let rules: Vec<Arc<[Action]>> = node
+        .rules()
+        .map(|(route, rule)| auth(&route.key.name).or_else(|| auth(&rule.name)).into_iter().collect())
+        .collect();
     load(&config(
         &Layout { site: node, provider, rules, listeners: Vec::new() }.table(None, &BTreeSet::new()).guarded(),
     ))
@@ -149,6 +152,26 @@ fn a_rule_that_is_surely_served_needs_no_auth_but_its_own() {
     let topology = topology(&listeners(&["a.test"]), routes, Vec::new());
     for provider in BOTH {
         assert_eq!(to("a.test", "/health").auth(&filter(&topology, *provider)), None);
+    }
+}
+
+/// The recipe in `docs/authpolicy.md`.
+#[test]
+fn a_preflight_passes_by_the_recipe_and_nothing_else_does() {
+    let asking = [("origin", "https://app.test"), ("access-control-request-method", "POST")];
+    let present = asking.map(|(name, _)| format!("{{name: {name}, type: RegularExpression, value: .+}}")).join(", ");
+    let (api, cors) = ("name: guarded-api", "filters: [{type: CORS}]");
+    let preflight = format!("name: preflight, matches: [{{method: OPTIONS, headers: [{present}]}}]");
+    let route = routed("shop", &format!("rules: [{{{api}, {cors}}}, {{{preflight}, {cors}}}]"));
+    let filter = filter(&topology(&one_listener(), vec![route], Vec::new()), Provider::Istio);
+    for (method, headers, expected) in [
+        ("OPTIONS", &asking[..], None),
+        ("OPTIONS", &asking[..1], Some("guarded-api")),
+        ("OPTIONS", &[], Some("guarded-api")),
+        ("POST", &asking[..], Some("guarded-api")),
+    ] {
+        let request = Request { method, headers: headers.iter().copied().collect(), ..Request::get("/") };
+        assert_eq!(request.auth(&filter).as_deref(), expected, "{method} with {headers:?}");
     }
 }
 
