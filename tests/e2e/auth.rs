@@ -94,10 +94,7 @@ async fn every_method_reaches_authorino_once_its_references_exist() {
     for (section, expected) in rules.as_object().unwrap() {
         assert_eq!(&name["spec"][section], expected, "{section}");
     }
-    env.barrier(AUTH).await;
-    env.take_writes();
-    env.barrier(AUTH).await;
-    assert_eq!(env.take_writes(), [""; 0]);
+    env.assert_no_more_writes(AUTH).await;
     assert_calm(&controller);
 }
 

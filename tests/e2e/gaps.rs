@@ -110,10 +110,7 @@ async fn no_key_number_or_default_stops_a_list_or_starts_a_loop() {
     assert!(printed.contains("has the key $serde_json::private::RawValue"), "{printed}");
     let delete = http::Request::delete("/apis/kuadrant.io/v1/namespaces/shop/authpolicies/b").body(Vec::new());
     env.cluster.client().request_text(delete.unwrap()).await.unwrap();
-    env.barrier(AUTH).await;
-    env.take_writes();
-    env.barrier(AUTH).await;
-    assert_eq!(env.take_writes(), [""; 0]);
+    env.assert_no_more_writes(AUTH).await;
     assert_calm(&controller);
 }
 

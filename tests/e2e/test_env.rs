@@ -263,6 +263,14 @@ impl TestEnv {
         panic!("the controllers do not come to rest: {:#?}", self.take_writes());
     }
 
+    /// Once the controller has settled, its further passes write nothing.
+    pub(crate) async fn assert_no_more_writes(&self, kind: &str) {
+        self.barrier(kind).await;
+        self.take_writes();
+        self.barrier(kind).await;
+        assert_eq!(self.take_writes(), [""; 0]);
+    }
+
     /// Applies a policy without a target and waits for that one's Event, which starts after every other write.
     async fn until_pass(&self, kind: &str) {
         let name = format!("barrier-{}", self.barriers.fetch_add(1, Ordering::Relaxed));

@@ -52,14 +52,11 @@ fn text(text: &str) -> String {
     text.replace('\\', r"\\").replace('\'', r"\x27")
 }
 
-fn value(Dynamic { value, selector, expression }: &Dynamic) -> Dynamic {
+fn value(dynamic @ Dynamic { value, selector, expression }: &Dynamic) -> Dynamic {
     let given = |field: &Option<String>| field.clone().filter(|text| !text.is_empty());
-    let fixed = |value: &Canonical| {
-        let plain = value.read::<String>().unwrap_or_else(|| value.as_str().into());
-        if plain.contains(['\'', '\\']) { Canonical::of(&text(&plain)) } else { value.clone() }
-    };
+    let to_escape = dynamic.value_as_text().filter(|plain| plain.contains(['\'', '\\']));
     Dynamic {
-        value: value.as_ref().map(fixed),
+        value: to_escape.map(|plain| Canonical::of(&text(&plain))).or_else(|| value.clone()),
         selector: given(selector).map(|selector| selected(&selector)),
         // The line break ends a comment.
         expression: given(expression).map(|expression| format!("[dyn({expression}\n)]{ESCAPE_RESULT}")),

@@ -50,9 +50,8 @@ pub(crate) fn entries(given: &BTreeMap<&str, &Output>) -> Named<Output> {
 /// Authorino would put a fixed value into a header as a list of its bytes. The result of an expression it prints as text.
 fn printable(given: &Dynamic) -> Dynamic {
     let is_set = |field: &Option<String>| field.as_ref().is_some_and(|text| !text.is_empty());
-    match &given.value {
-        Some(value) if !is_set(&given.selector) && !is_set(&given.expression) => {
-            let text = value.read::<String>().unwrap_or_else(|| value.as_str().into());
+    match given.value_as_text() {
+        Some(text) if !is_set(&given.selector) && !is_set(&given.expression) => {
             Dynamic { value: None, selector: None, expression: Some(quote(&text)) }
         }
         _ => given.clone(),

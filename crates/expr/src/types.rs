@@ -43,7 +43,7 @@ pub(crate) enum Type {
 /// What the shim's `string()` takes.
 pub(crate) const PRINTABLE: &[Type] = &[String, Int, Uint, Double, Bytes, Timestamp, Duration];
 
-pub(crate) const NUMBERS: &[Type] = &[Int, Uint, Double];
+const NUMBERS: &[Type] = &[Int, Uint, Double];
 
 impl Type {
     /// Whether a value of this type may do where `wanted` is asked for.

@@ -53,6 +53,11 @@ impl Dynamic {
     pub(crate) fn text(text: &str) -> Self {
         Self { value: Some(Canonical::of(text)), selector: None, expression: None }
     }
+
+    /// The fixed value as text: a string without its quotes, and anything else as its JSON.
+    pub(crate) fn value_as_text(&self) -> Option<String> {
+        self.value.as_ref().map(|value| value.read().unwrap_or_else(|| value.as_str().into()))
+    }
 }
 
 #[skip_serializing_none]
