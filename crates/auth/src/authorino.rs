@@ -79,6 +79,8 @@ pub(crate) struct AuthConfig {
     /// The spec itself, if it is ours and differs from what we wrote.
     pub(crate) altered: Option<Canonical>,
     pub(crate) exports: Exported,
+    /// The request headers that it may set.
+    pub(crate) headers: Vec<String>,
     pub(crate) ready: Option<Reported>,
     /// Whether Authorino lists every host of the present spec.
     loaded: bool,
@@ -138,6 +140,7 @@ impl From<Manifest> for AuthConfig {
             digest,
             altered: is_altered.then_some(spec),
             exports: outline.exports(),
+            headers: outline.headers(),
             ready: status.conditions.get("Ready").cloned(),
             loaded,
         }
@@ -161,6 +164,7 @@ struct Response {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Success {
+    headers: BTreeMap<String, Item>,
     dynamic_metadata: BTreeMap<String, Item>,
 }
 
@@ -168,6 +172,12 @@ struct Success {
 struct Item {
     key: Option<String>,
     json: Option<Json>,
+}
+
+impl Item {
+    fn key<'a>(&'a self, name: &'a str) -> &'a str {
+        self.key.as_deref().filter(|key| !key.is_empty()).unwrap_or(name)
+    }
 }
 
 #[derive(Deserialize)]
@@ -180,11 +190,16 @@ impl Outline {
         spec.read().unwrap_or_default()
     }
 
+    fn headers(&self) -> Vec<String> {
+        let names = self.response.success.headers.iter().map(|(name, item)| item.key(name).to_ascii_lowercase());
+        names.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     /// Its tiers, and the paths that it puts under `auth`. What lies below one of them cannot be known.
     pub(crate) fn exports(&self) -> Exported {
         let items = &self.response.success.dynamic_metadata;
         let paths = items.iter().flat_map(|(name, item)| {
-            let key = item.key.as_ref().filter(|key| !key.is_empty()).unwrap_or(name);
+            let key = item.key(name);
             match item.json.as_ref().and_then(|json| json.properties.as_ref()) {
                 Some(properties) => properties.keys().map(|property| format!("auth.{key}.{property}")).collect(),
                 None => vec![format!("auth.{key}")],

@@ -167,6 +167,14 @@ impl<'a> Spec<'a> {
     }
 }
 
+/// The policies that a stored AuthConfig stands for: the monitor policy that it tries out, or else its chain.
+pub(crate) fn policies_of(meta: &Meta, is_monitor: bool) -> Vec<String> {
+    match meta.annotations.get(MONITORS).filter(|_| is_monitor) {
+        Some(policy) => vec![policy.clone()],
+        None => chain_of(meta).iter().flat_map(|chain| chain.keys()).cloned().collect(),
+    }
+}
+
 /// The chain that a stored AuthConfig was made from.
 pub(crate) fn chain_of(meta: &Meta) -> Option<Chain> {
     serde_json::from_str(meta.annotations.get(POLICIES)?).ok()

@@ -8,7 +8,7 @@ use std::{
 };
 
 use clap::{ArgAction, Args};
-use statute_gateway::{Backend, Contribution, FilterCaches, Filters, ProviderFlags, Source, tiers::SharedMap};
+use statute_gateway::{Backend, FilterCaches, Filters, Offer, ProviderFlags, Source, tiers::SharedMap};
 use statute_object::{Body, Grace, Key, Memo, Meta, Object, Objects, Pass, Write};
 use statute_policy::{
     Cache, Controller, Coverage, Deployment, Flags, Policies, Report, Selection, TopologyCache, Watches,
@@ -147,7 +147,8 @@ impl Controller for AuthController {
             .iter()
             .map(|(node, decisions)| Progress {
                 decisions,
-                filter: view.filters.program(node, view.contribution(node, decisions), pass),
+                filter: view.filters.offer(node, view.offer(node, decisions), pass),
+                proxies: view.filters.unserved(node),
                 monitors: view.filters.monitors_shed(node),
             })
             .collect();
@@ -178,7 +179,8 @@ impl Controller for AuthController {
                 pass.refusal(&address),
                 scope.called.as_ref(),
             );
-            let replicas = Gap::worse(own.clone(), rollout.clone()).map_or(Replicas::Current, Replicas::Behind);
+            let behind = Gap::worse(Gap::worse(own.clone(), rollout.clone()), progress.proxies.clone());
+            let replicas = behind.map_or(Replicas::Current, Replicas::Behind);
             Evidence { configuration: Gap::worse(own, progress.gap(name, part.policy.mode)), replicas }
         };
         let outcomes = || scopes().map(|(scope, _)| &scope.outcome);
@@ -202,11 +204,12 @@ impl AuthController {
         rewritten: &BTreeSet<&Arc<str>>,
         view: &View<'_>,
     ) -> Arc<Decisions> {
-        let earlier = view.filters.published_table(node);
+        let earlier = view.filters.published_tables(node);
         let names = demands.configs.keys().chain(earlier.calls().map(|call| &call.scope));
         let inputs = DecisionInputs {
             node: node.clone(),
             provider: view.filters.order(node),
+            forms: view.filters.forms(node),
             stored: names.filter_map(|name| Some((name.clone(), view.stored(name)?.clone()))).collect(),
             unreadable_routes: view.topology.unreadable_routes().clone(),
             obstacle: view.obstacle().or_else(|| view.filters.provider(node).err()),
@@ -312,14 +315,10 @@ impl View<'_> {
     }
 
     /// Nothing while Kuadrant's filter is still serving and ours would have to deny somewhere.
-    fn contribution(&self, node: &GatewayNode, decisions: &Decisions) -> Option<Contribution> {
+    fn offer(&self, node: &GatewayNode, decisions: &Decisions) -> Option<Offer> {
         if decisions.provisional && self.filters.is_kuadrants(node) {
             return None;
         }
-        Some(Contribution {
-            table: decisions.table.clone(),
-            backend: Some(self.backend()),
-            exports: Arc::new(decisions.exports.clone()),
-        })
+        Some(Offer::new(decisions.tables.clone(), Some(self.backend()), Arc::new(decisions.exports.clone())))
     }
 }

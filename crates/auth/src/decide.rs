@@ -6,7 +6,9 @@ use std::{
 };
 
 use statute_expr::Expression;
-use statute_gateway::{Action, Exported, Exports, FilterOverride, Fragment, Provider, Row, Service, Table};
+use statute_gateway::{
+    Action, Exported, Exports, FilterOverride, Forms, Fragment, Layout, Origin, Provider, Service, Tables,
+};
 use statute_object::{Key, Object, json_size};
 use statute_status::{Obstacle, Outcome, Target};
 use statute_topology::GatewayNode;
@@ -14,7 +16,7 @@ use statute_topology::GatewayNode;
 use crate::{
     AuthRule,
     authorino::{AuthConfig, is_live, written},
-    config::{Chain, Config, chain_of},
+    config::{Chain, Config, chain_of, policies_of},
     demand::{Call, Demand, Demands, Hold, Place},
 };
 
@@ -23,9 +25,10 @@ use crate::{
 pub(crate) struct DecisionInputs {
     pub(crate) node: Arc<GatewayNode>,
     pub(crate) provider: Provider,
+    pub(crate) forms: Forms,
     pub(crate) demands: Arc<Demands>,
     /// The table that was last published for the Gateway.
-    pub(crate) earlier: Arc<Table>,
+    pub(crate) earlier: Tables,
     pub(crate) earlier_exports: Arc<Exports>,
     /// The AuthConfigs that the demands or that table name.
     pub(crate) stored: BTreeMap<Arc<str>, Arc<Object<AuthConfig>>>,
@@ -42,7 +45,7 @@ pub(crate) struct DecisionInputs {
 
 #[derive(Default)]
 pub(crate) struct Decisions {
-    pub(crate) table: Arc<Table>,
+    pub(crate) tables: Tables,
     pub(crate) exports: Exports,
     pub(crate) scopes: Vec<Decision>,
     /// The AuthConfigs to write.
@@ -74,40 +77,38 @@ struct Earlier<'a> {
 impl DecisionInputs {
     /// If the fragment would be too large, monitors give way, and then the policies with the longest `when`.
     pub(crate) fn decide(&self) -> Decisions {
-        let decisions = self.decide_without(BTreeSet::new());
-        let mut excess = json_size(&(&decisions.table, &decisions.exports)).saturating_sub(Fragment::BUDGET);
-        let mut savings: BTreeMap<_, usize> = BTreeMap::new();
-        for call in decisions.table.calls().filter(|_| excess > 0) {
-            let is_monitor = call.service.is_monitor();
-            *savings.entry((is_monitor, &call.scope)).or_default() +=
-                if is_monitor { json_size(call) } else { call.predicates.iter().map(String::len).sum() };
+        let mut decisions = self.decide_without(BTreeSet::new());
+        let mut savings = None;
+        loop {
+            let mut excess = decisions.tables.size(Some(&decisions.exports)).saturating_sub(Fragment::BUDGET);
+            let mut no_room = decisions.no_room.clone();
+            while excess > 0
+                && let Some((name, saving)) = savings.get_or_insert_with(|| self::savings(&decisions.tables)).pop()
+            {
+                no_room.insert(name);
+                excess = excess.saturating_sub(saving);
+            }
+            if no_room == decisions.no_room {
+                return decisions;
+            }
+            decisions = self.decide_without(no_room);
         }
-        let mut savings: Vec<_> = savings.into_iter().filter(|(_, saving)| *saving > 0).collect();
-        savings.sort_by_key(|((is_monitor, _), saving)| (*is_monitor, *saving));
-        let mut no_room = BTreeSet::new();
-        while excess > 0
-            && let Some(((_, name), saving)) = savings.pop()
-        {
-            no_room.insert(name.clone());
-            excess = excess.saturating_sub(saving);
-        }
-        if no_room.is_empty() { decisions } else { self.decide_without(no_room) }
     }
 
     fn decide_without(&self, no_room: BTreeSet<Arc<str>>) -> Decisions {
         let node = &self.node;
         let mut decisions = Decisions { no_room, ..Decisions::default() };
         let listeners = node.http_listeners().zip(&self.demands.listeners).map(|(listener, place)| {
-            let rows = || statute_gateway::rows_of_listener(&self.earlier, node, self.provider, listener);
-            (&**listener, self.settle(place, &rows, &mut decisions).0)
+            let had = || self.earlier.actions_of_listener(node, self.provider, listener);
+            (&**listener, self.settle(place, &had, &mut decisions).0)
         });
         let listeners: Vec<_> = listeners.collect();
         let mut rules = Vec::new();
         for ((attachment, rule), place) in node.rules().zip(&self.demands.rules) {
-            let rows = || statute_gateway::rows_of_rule(&self.earlier, node, self.provider, attachment, rule);
+            let had = || self.earlier.actions_of_rule(node, self.provider, attachment, rule);
             let obstacle =
                 self.obstacle.clone().or_else(|| self.filter_override.as_ref()?.obstacle_to(attachment, rule));
-            let (actions, mut scopes) = self.settle(place, &rows, &mut decisions);
+            let (actions, mut scopes) = self.settle(place, &had, &mut decisions);
             for decision in scopes.iter_mut().filter(|_| obstacle.is_some()) {
                 Arc::make_mut(&mut decision.outcome).block(|_| obstacle.clone());
             }
@@ -115,17 +116,26 @@ impl DecisionInputs {
             rules.push(actions);
         }
 
-        let table = statute_gateway::Layout { site: node, provider: self.provider, rules, listeners }
-            .table(Some(&self.earlier), &self.unreadable_routes);
-        decisions.table = Arc::new(if self.host_guard { table.guarded() } else { table });
+        let layout = Layout { site: node, provider: self.provider, rules, listeners };
+        let tables = layout.tables(self.forms, &self.earlier, &self.unreadable_routes, &|call| self.origin(call));
+        decisions.tables = if self.host_guard { tables.guarded() } else { tables };
         decisions
     }
 
-    /// The actions of one place, and the decision on its outcome and on each preview. `rows` finds what it had.
+    fn origin(&self, call: &statute_gateway::Call) -> Origin {
+        let mut origin = Origin::default();
+        if let Some(stored) = self.stored.get(&call.scope) {
+            origin.policies = policies_of(&stored.meta, call.service.is_monitor());
+            origin.headers = stored.readable().map(|body| body.headers.clone()).unwrap_or_default();
+        }
+        origin
+    }
+
+    /// The actions of one place, and the decision on its outcome and on each preview. `before` finds what it had.
     fn settle<'a>(
         &self,
         place: &Place,
-        rows: &impl Fn() -> Vec<&'a Row>,
+        before: &impl Fn() -> Vec<&'a Action>,
         all: &mut Decisions,
     ) -> (Arc<[Action]>, Vec<Decision>) {
         let (mut outcome, scope) = (place.outcome.clone(), place.outcome.scope());
@@ -138,19 +148,19 @@ impl DecisionInputs {
                 all.provisional = true;
                 // Another route's auth may be what these requests had, but it is no substitute for their own.
                 // Nor is their own once it has been rewritten for the place that its policy has moved to.
-                let old = earlier(&rows(), had);
+                let old = earlier(&before(), had);
                 let usable = old.as_ref().filter(|old| {
                     *old.name == call.config.name
                         || self.is_of_path(old, &place.outcome)
                         || (old.own && !self.rewritten.contains(old.name))
                 });
                 all.frozen.extend(old.as_ref().filter(|old| old.own && usable.is_none()).map(|old| old.name.clone()));
-                let meanwhile = usable.map(|old| old.action.clone()).or_else(|| self.monitored_call(&rows(), call));
+                let meanwhile = usable.map(|old| old.action.clone()).or_else(|| self.monitored_call(&before(), call));
                 (Some(meanwhile.unwrap_or_else(Action::unavailable)), Some(call))
             }
             Demand::Hold(hold) => {
                 all.provisional = true;
-                let old = earlier(&rows(), had);
+                let old = earlier(&before(), had);
                 let stays =
                     old.as_ref().filter(|old| self.chain(old).is_some_and(|chain| hold.is_unchanged_since(&chain)));
                 all.frozen.extend(old.as_ref().filter(|old| old.own && stays.is_none()).map(|old| old.name.clone()));
@@ -175,7 +185,7 @@ impl DecisionInputs {
                 if self.is_confirmed(call) {
                     Some(call.action(Service::AuthMonitor))
                 } else {
-                    rows().into_iter().flat_map(|row| &*row.actions).find(has_it).cloned()
+                    before().into_iter().find(has_it).cloned()
                 }
             });
             decisions.push(Decision {
@@ -203,8 +213,8 @@ impl DecisionInputs {
 
     /// The AuthConfig with which these very policies were being monitored. It serves while their own is loaded, so that
     /// switching to protect denies nobody in between.
-    fn monitored_call(&self, rows: &[&Row], call: &Call) -> Option<Action> {
-        let calls = rows.iter().flat_map(|row| &*row.actions).filter_map(Action::call);
+    fn monitored_call(&self, before: &[&Action], call: &Call) -> Option<Action> {
+        let calls = before.iter().copied().filter_map(Action::call);
         let is_same = |stored: &Arc<Object<AuthConfig>>| {
             is_live(stored) && chain_of(&stored.meta).is_some_and(|chain| call.config.has_chain(&chain))
         };
@@ -232,9 +242,22 @@ impl DecisionInputs {
     }
 }
 
-/// The call among the rows that a place's requests get. The one that it `had` by right is preferred.
-fn earlier<'a>(rows: &[&'a Row], had: Option<&Exported>) -> Option<Earlier<'a>> {
-    let calls = rows.iter().flat_map(|row| &*row.actions).filter_map(|action| {
+/// The bytes that leaving out each AuthConfig's calls would save before packing, with the first to give way at the end.
+fn savings(tables: &Tables) -> Vec<(Arc<str>, usize)> {
+    let mut savings: BTreeMap<_, usize> = BTreeMap::new();
+    for call in tables.calls() {
+        let is_monitor = call.service.is_monitor();
+        *savings.entry((is_monitor, &call.scope)).or_default() +=
+            if is_monitor { json_size(call) } else { call.predicates.iter().map(String::len).sum() };
+    }
+    let mut savings: Vec<_> = savings.into_iter().filter(|(_, saving)| *saving > 0).collect();
+    savings.sort_by_key(|((is_monitor, _), saving)| (*is_monitor, *saving));
+    savings.into_iter().map(|((_, name), saving)| (name.clone(), saving)).collect()
+}
+
+/// The call among the actions that a place's requests get. The one that it `had` by right is preferred.
+fn earlier<'a>(before: &[&'a Action], had: Option<&Exported>) -> Option<Earlier<'a>> {
+    let calls = before.iter().filter_map(|action| {
         let name = &action.call().filter(|call| call.service == Service::Auth && has_sound_when(call))?.scope;
         Some(Earlier { action, name, own: had.is_some_and(|had| had.config.as_ref() == Some(name)) })
     });

@@ -14,6 +14,8 @@ use crate::{
 pub(crate) struct Progress<'a> {
     pub(crate) decisions: &'a Decisions,
     pub(crate) filter: Option<Gap>,
+    /// What is lacking before every proxy serves it.
+    pub(crate) proxies: Option<Gap>,
     /// What is lacking for monitor policies alone.
     pub(crate) monitors: Option<Gap>,
 }

@@ -84,6 +84,14 @@ fn next_token(text: &str, in_class: bool) -> Option<(&str, &str)> {
     text.split_at_checked(length)
 }
 
+/// A route's RE2 as a pattern that must match all of a text, or why the filter cannot evaluate it.
+pub fn whole(re2: &str) -> Result<String, String> {
+    let alone = from_re2(re2);
+    let whole = format!("^(?:{alone})$");
+    // Alone first: `a)|(b` would pass once it is wrapped.
+    check(&alone).and_then(|()| check(&whole)).map(|()| whole)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

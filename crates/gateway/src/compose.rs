@@ -7,7 +7,7 @@ use statute_object::json_size;
 use crate::{Config, Fragment, Record, Settings, Source, Table, record::SHED_ORDER};
 
 /// Rises with each release that composes differently. It only breaks ties, so two releases never fight.
-const COMPOSER: u32 = 2;
+pub(crate) const COMPOSER: u32 = 2;
 
 /// The filter as it is stored.
 #[derive(Clone, Copy, Debug)]

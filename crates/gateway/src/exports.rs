@@ -50,6 +50,20 @@ impl Exports {
         exports.any(|export| is_within(path, export) || is_within(export, path))
     }
 
+    /// The same without the AuthConfigs' names, which only their own controller reads.
+    pub(crate) fn without_configs(&self) -> Self {
+        let mut plain = Self::default();
+        // A listener's entry sorts ahead of those of its rules.
+        for (name, exported) in &self.0 {
+            let exported = exported.clone().map(|exported| Exported { config: None, ..exported });
+            let of_listener = name.split_once(' ').and_then(|(listener, _)| plain.0.get(listener));
+            if of_listener.unwrap_or(&None) != &exported {
+                plain.0.insert(name.clone(), exported);
+            }
+        }
+        plain
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

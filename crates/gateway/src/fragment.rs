@@ -5,15 +5,16 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Deserialize, Serialize};
 use statute_object::{Body, Meta, Resource, Write, json_size};
 
-use crate::{Backend, Exports, Source, Table};
+use crate::{Backend, Exports, Source, Table, form::Form, native::fragment::NativeFragment};
 
-/// The format that this release writes and reads.
+/// The format for wasm-shim.
 const FORMAT: u32 = 1;
 
 /// The label whose value is a fragment's source.
 pub(crate) const LABEL: &str = "statute.kuadrant.io/fragment";
 
 const FILE: &str = "fragment.json";
+const NATIVE_FILE: &str = "fragment-v2.json";
 
 /// What one controller wants done on one Gateway. It can be read without any route or policy, and so it stays in
 /// force while that controller is down.
@@ -30,15 +31,18 @@ pub struct Fragment {
     /// What its auth makes known to limits. The filter does not hold this, so a change of it raises no number.
     #[serde(default, skip_serializing_if = "Exports::is_empty")]
     pub exports: Arc<Exports>,
+    /// Whether its controller publishes format 2 as soon as the others do.
+    #[serde(default, rename = "offersFormat2", skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) offers_format_2: bool,
 }
 
 impl Fragment {
     /// The most bytes of the JSON of a table of limits. A ConfigMap holds 1 MiB.
     pub const BUDGET: usize = 1_000_000;
 
-    /// A fragment in the present format.
+    /// A fragment for wasm-shim.
     pub fn new(sequence: u64, backend: Option<Backend>, table: Arc<Table>) -> Self {
-        Self { format: FORMAT, sequence, backend, table, exports: Arc::default() }
+        Self { format: FORMAT, sequence, backend, table, exports: Arc::default(), offers_format_2: false }
     }
 
     /// Reads a fragment, unless it is damaged or in a format that this release does not know.
@@ -46,12 +50,23 @@ impl Fragment {
         serde_json::from_str(json).ok().filter(|fragment: &Self| fragment.format == FORMAT)
     }
 
-    pub(crate) fn write(&self, source: Source, meta: Meta) -> Write {
-        let mut meta = meta.claimed();
-        meta.labels.insert(LABEL.into(), source.to_string());
-        let data = BTreeMap::from([(FILE, serde_json::to_string(self).unwrap_or_default())]);
-        Write::put(FragmentMap::RESOURCE, &meta, "data", &data)
+    /// One that is there for its exports alone. Its number is below every filter's.
+    pub(crate) fn exports_only() -> Self {
+        Self::new(0, None, Arc::default())
     }
+
+    pub(crate) fn is_exports_only(&self) -> bool {
+        self.sequence == 0
+    }
+}
+
+/// The write that makes a ConfigMap hold a fragment.
+pub(crate) fn write(form: Form, source: Source, fragment: &impl Serialize, meta: Meta) -> Write {
+    let mut meta = meta.claimed();
+    meta.labels.insert(LABEL.into(), source.label(form));
+    let file = if form == Form::Shim { FILE } else { NATIVE_FILE };
+    let data = BTreeMap::from([(file, serde_json::to_string(fragment).unwrap_or_default())]);
+    Write::put(FragmentMap::RESOURCE, &meta, "data", &data)
 }
 
 /// A ConfigMap that should hold a fragment.
@@ -59,6 +74,7 @@ impl Fragment {
 #[serde(from = "Manifest")]
 pub(crate) struct FragmentMap {
     pub(crate) fragment: Option<Fragment>,
+    pub(crate) native: Option<NativeFragment>,
     /// About the bytes that the fragment's protect policies take in the filter.
     pub(crate) size: usize,
 }
@@ -72,7 +88,9 @@ struct Manifest {
 impl From<Manifest> for FragmentMap {
     fn from(manifest: Manifest) -> Self {
         let fragment = manifest.data.get(FILE).and_then(|json| Fragment::parse(json));
-        Self { size: fragment.as_ref().map_or(0, |fragment| json_size(&fragment.table.without_monitors())), fragment }
+        let native = manifest.data.get(NATIVE_FILE).and_then(|json| NativeFragment::parse(json));
+        let size = fragment.as_ref().map(|fragment| json_size(&fragment.table.without_monitors()));
+        Self { size: size.or(native.as_ref().map(|native| native.table.size())).unwrap_or(0), fragment, native }
     }
 }
 

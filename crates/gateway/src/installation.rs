@@ -1,34 +1,48 @@
-//! One Gateway's filter and clusters under one provider: the writes that they need, and how far they have come.
+//! One Gateway's filter under one provider: the writes that it needs, and how far it has come.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use statute_object::{Address, Body, Canonical, Meta, Pass, Write};
 use statute_status::Gap;
 use statute_topology::{Gateway, GatewayNode};
 
 use crate::{
-    Action, Composed, Config, FilterOverride, Fragment, Present, Provider, Record, Settings, Source, Table, compose,
-    provider::implementation::{ClusterInputs, Implementation},
+    Action, Config, FilterOverride, Fragment, Present, Provider, Record, Settings, Source, Table,
+    composition::{Composer, Composition, Plugin, StoredFilter},
+    form::{Form, Fragments},
+    native::{
+        module::{Module, ModuleSetting, NumberedModule},
+        table::PackedTable,
+    },
+    provider::implementation::Implementation,
     record::UnknownSources,
     resource::{GatewayResource, ProviderCaches},
     takeover::Takeover,
 };
 
 /// Kuadrant's labels. Our objects carry them too, for the tools that select by them.
-const KUADRANT: (&str, &str) = ("kuadrant.io/managed", "true");
+pub(crate) const KUADRANT: (&str, &str) = ("kuadrant.io/managed", "true");
 const WASM: &str = "kuadrant.io/wasm";
+
+/// The settings as the caches have them, each with its number.
+#[derive(Debug, Default)]
+pub(crate) struct KnownSettings {
+    pub(crate) filter: Option<(u64, Settings)>,
+    pub(crate) module: Option<(u64, ModuleSetting)>,
+}
 
 pub(crate) struct Installation<'a> {
     pub(crate) provider: Provider,
-    node: &'a GatewayNode,
-    resources: &'a ProviderCaches,
+    pub(crate) node: &'a GatewayNode,
+    pub(crate) resources: &'a ProviderCaches,
     address: Address,
     /// Whatever holds the filter's name.
     filter: Option<GatewayResource>,
     /// Present if that is ours.
     record: Option<Record>,
-    /// The settings as the cache has them.
-    known: Option<&'a (u64, Settings)>,
+    /// The module that the filter's annotation names.
+    recorded_module: Option<NumberedModule>,
+    known: &'a KnownSettings,
 }
 
 impl<'a> Installation<'a> {
@@ -36,7 +50,7 @@ impl<'a> Installation<'a> {
         node: &'a GatewayNode,
         provider: Provider,
         resources: &'a ProviderCaches,
-        known: Option<&'a (u64, Settings)>,
+        known: &'a KnownSettings,
     ) -> Self {
         let address =
             provider.implementation().filter_resource().at(node.key().sibling(format!("kuadrant-{}", node.key().name)));
@@ -44,7 +58,8 @@ impl<'a> Installation<'a> {
         let record = filter
             .as_ref()
             .and_then(|filter| Record::of(&filter.meta).or_else(|| filter.meta.is_ours().then(Record::default)));
-        Self { provider, node, resources, address, filter, record, known }
+        let recorded_module = filter.as_ref().and_then(|filter| NumberedModule::of(&filter.meta));
+        Self { provider, node, resources, address, filter, record, recorded_module, known }
     }
 
     pub(crate) fn is_ours(&self) -> bool {
@@ -65,8 +80,32 @@ impl<'a> Installation<'a> {
         self.present()?.config.filter(|config| config.serves(source)).map(|config| config.share(Some(source)))
     }
 
+    /// The same for Statute's own filter, with its number.
+    pub(crate) fn native_share(&self, source: Source) -> Option<(u64, Arc<PackedTable>)> {
+        let filter = self.stored()?;
+        filter.share(source).map(|share| (share.sequence, Arc::new(PackedTable::stored(share.table.clone()))))
+    }
+
     pub(crate) fn size_of_unknown_sources(&self) -> usize {
-        self.present().and_then(|present| present.config).map_or(0, Config::size_of_unknown_sources)
+        let shares = self.stored().and_then(|filter| filter.native).into_iter().flat_map(|config| &config.sources);
+        let unknown = shares.filter(|(name, _)| Source::named(name).is_none()).map(|(_, share)| share.table.len());
+        unknown.chain(self.present().and_then(|present| present.config).map(Config::size_of_unknown_sources)).sum()
+    }
+
+    /// The form of the filter that is there, be it ours or Kuadrant's.
+    pub(crate) fn form(&self) -> Option<Form> {
+        self.stored().map(|filter| filter.form()).or(self.is_kuadrants().then_some(Form::Shim))
+    }
+
+    /// The module that the setting asks for. While that is absent, void or stale, a filter keeps the one that it has.
+    pub(crate) fn wanted_module(&self) -> Option<NumberedModule> {
+        let recorded = self.recorded_module.as_ref().filter(|_| self.form() == Some(Form::Native));
+        match &self.known.module {
+            Some((sequence, setting)) if recorded.is_none_or(|recorded| recorded.sequence < *sequence) => {
+                Some(NumberedModule { sequence: *sequence, module: setting.module_of(self.node.key())?.clone() })
+            }
+            _ => recorded.cloned(),
+        }
     }
 
     pub(crate) fn has_shed(&self, source: Option<Source>) -> bool {
@@ -79,33 +118,19 @@ impl<'a> Installation<'a> {
             || (!self.is_ours() && self.filter.as_ref().is_some_and(|filter| filter.meta.has_label(KUADRANT)))
     }
 
-    fn implementation(&self) -> &'static dyn Implementation {
+    pub(crate) fn implementation(&self) -> &'static dyn Implementation {
         self.provider.implementation()
     }
 
-    fn settings(&self) -> Settings {
-        self.record
-            .as_ref()
-            .map_or(self.known, |record| record.newest(self.known))
-            .map(|(_, settings)| settings.clone())
-            .unwrap_or_default()
-    }
-
-    fn cluster(&self, source: Source) -> (Address, Option<GatewayResource>) {
-        let gateway = self.node.key();
-        let address = self.implementation().cluster_resource().at(gateway.sibling(format!(
-            "{}{}",
-            source.cluster().prefix,
-            gateway.name
-        )));
-        let stored = self.resources.get(address.resource, &address.key);
-        (address, stored)
+    pub(crate) fn settings(&self) -> Settings {
+        let known = self.known.filter.as_ref();
+        let newest = self.record.as_ref().map_or(known, |record| record.newest(known));
+        newest.map(|(_, settings)| settings.clone()).unwrap_or_default()
     }
 
     /// Whether the filter has, or may have, actions that only a fragment from `source` can remove.
     pub(crate) fn needs_fragment_from(&self, source: Source) -> bool {
-        self.present().is_some_and(|present| present.config.is_none_or(|config| config.serves(source)))
-            || self.kuadrant_serves(source)
+        self.stored().is_some_and(|filter| filter.may_serve(source)) || self.kuadrant_serves(source)
     }
 
     pub(crate) fn filter_override(&self) -> Option<FilterOverride> {
@@ -114,52 +139,77 @@ impl<'a> Installation<'a> {
     }
 
     /// Plans the writes, and returns what is lacking before the gateway has the fragment of `source`.
+    ///
+    /// `form` is the filter's, or the one to start with.
     pub(crate) fn sync(
         &self,
         source: Source,
-        fragments: &BTreeMap<Source, &Fragment>,
+        fragments: &Fragments<'_>,
+        form: Form,
         accept_loss: bool,
         pass: &mut Pass<'_>,
     ) -> Option<Gap> {
-        if let Some(holder) = self.other_holder(fragments, accept_loss) {
+        if let Some(holder) = self.other_holder(&fragments.shim(), accept_loss) {
             return Some(holder);
         }
         let cluster = self.sync_cluster(source, fragments, pass);
-        let composed = compose(fragments, self.known, self.present());
+        let module = self.wanted_module().or_else(|| self.recorded_module.clone().filter(|_| form == Form::Native));
+        let composer = Composer {
+            fragments,
+            filter: self.stored(),
+            form,
+            naming: self.implementation().naming(),
+            settings: self.known.filter.as_ref(),
+            module: module.as_ref(),
+        };
         let waiting = format!("waiting for {} to take this policy", self.address);
-        let gap = match composed {
-            Composed::Stuck(source) => Some(Gap::absence(format!(
+        let gap = match composer.compose() {
+            Composition::Stuck(source) => Some(Gap::absence(format!(
                 "{} cannot be read, and the {source} controller has no fragment to mend it from",
                 self.address
             ))),
-            Composed::Empty | Composed::New(..) if let Some(name) = self.unreadable_unknown_source() => {
+            Composition::Empty | Composition::New(..) if let Some(name) = self.unreadable_unknown_source() => {
                 Some(Gap::absence(format!(
                     "{} holds a later release's {name} share, which this one cannot keep; upgrade this controller",
                     self.address
                 )))
             }
-            Composed::Empty => {
+            Composition::Empty => {
                 let own = self.filter.clone().map(|filter| (self.address.clone(), filter));
                 let all = self.kuadrants_other_filter().into_iter().chain(own);
                 pass.writes.extend(all.map(|(address, filter)| Write::delete(address.resource, &filter.meta)));
                 self.filter.as_ref().map(|_| Gap::lag(waiting))
             }
-            Composed::New(config, record) => Some(self.write_filter(&config, *record, waiting, pass)),
-            Composed::Current if self.has_shed(Some(source)) => {
+            Composition::New(plugin, record) => {
+                let module = module.filter(|_| matches!(plugin, Plugin::Native(_)));
+                Some(self.write_filter(&plugin, module, *record, waiting, pass))
+            }
+            Composition::Current if self.has_shed(Some(source)) => {
                 Some(Gap::absence(format!("{} has no room for limits beside its auth", self.address)).refused())
             }
-            Composed::Current => self.settle(pass),
+            Composition::Current => self.settle(pass),
         };
         Gap::worse(gap, cluster)
     }
 
-    fn write_filter(&self, config: &Config, record: Record, waiting: String, pass: &mut Pass<'_>) -> Gap {
-        let refusal = pass.refusal(&self.address);
-        let spec = self.implementation().filter_spec(self.node.key(), config, &self.settings(), refusal);
+    /// Without a module, it runs wasm-shim.
+    fn write_filter(
+        &self,
+        plugin: &Plugin,
+        module: Option<NumberedModule>,
+        record: Record,
+        waiting: String,
+        pass: &mut Pass<'_>,
+    ) -> Gap {
+        let annotated = module.as_ref().and_then(|module| serde_json::to_string(module).ok());
+        let module: Module = module.map_or_else(|| self.settings().shim(), |numbered| numbered.module);
+        let spec = self.implementation().filter_spec(self.node.key(), plugin, &module, pass.refusal(&self.address));
         let record = Record { digest: spec.digest().to_string(), ..record };
         let mut meta = self.meta(&self.address, self.filter.as_ref(), WASM);
         let annotation = UnknownSources::of(&meta).annotation(&record);
         meta.annotations.insert(Record::ANNOTATION.into(), annotation);
+        meta.annotations.remove(NumberedModule::ANNOTATION);
+        meta.annotations.extend(annotated.map(|module| (NumberedModule::ANNOTATION.into(), module)));
         let meta = meta.noting_defaults(&spec, self.filter.as_ref().and_then(|filter| filter.content.spec.as_ref()));
         let gap = if self.present().is_some_and(|present| present.intact) { Gap::lag } else { Gap::absence };
         self.put(&self.address, &meta, &spec, gap, waiting, pass)
@@ -167,8 +217,18 @@ impl<'a> Installation<'a> {
 
     /// A source that this release does not know, if rewriting the filter would drop its share.
     fn unreadable_unknown_source(&self) -> Option<String> {
-        self.present().filter(|present| present.intact && present.config.is_none())?;
+        self.stored().filter(|filter| filter.present.intact && !filter.is_readable())?;
         UnknownSources::of(&self.filter.as_ref()?.meta).first().cloned()
+    }
+
+    pub(crate) fn stored(&self) -> Option<StoredFilter<'_>> {
+        let (present, filter) = (self.present()?, self.filter.as_ref()?);
+        Some(StoredFilter {
+            present,
+            native: filter.content.native.as_ref(),
+            module: self.recorded_module.as_ref(),
+            has_unknown_sources: UnknownSources::of(&filter.meta).first().is_some(),
+        })
     }
 
     fn present(&self) -> Option<Present<'_>> {
@@ -232,53 +292,7 @@ impl<'a> Installation<'a> {
         self.implementation().awaited(&self.address, self.filter.as_ref()?, self.node)
     }
 
-    /// The cluster is there for as long as a fragment or the filter has a use for it.
-    fn sync_cluster(
-        &self,
-        source: Source,
-        fragments: &BTreeMap<Source, &Fragment>,
-        pass: &mut Pass<'_>,
-    ) -> Option<Gap> {
-        let cluster = source.cluster();
-        let (address, stored) = self.cluster(source);
-        let mut users = Source::ALL.into_iter().filter(|user| user.cluster() == cluster);
-        let Some(backend) = users.clone().find_map(|user| fragments.get(&user)?.backend.as_ref()) else {
-            let config = self.present().and_then(|present| present.config);
-            let is_used = users.any(|user| self.needs_fragment_from(user))
-                || config.is_some_and(|config| config.unknown_source_uses(cluster.name));
-            let unused = stored.filter(|stored| stored.meta.is_ours() && !is_used);
-            pass.writes.extend(unused.map(|unused| Write::delete(address.resource, &unused.meta)));
-            return None;
-        };
-        let spec = self.implementation().cluster_spec(&ClusterInputs {
-            node: self.node,
-            source,
-            backend,
-            settings: &self.settings(),
-            refuses_misdirected: source == Source::Auth
-                && fragments.get(&source).is_some_and(|auth| auth.table.is_guarded()),
-        });
-        let meta = self.meta(&address, stored.as_ref(), cluster.label);
-        match &stored {
-            Some(stored) if !stored.meta.is_ours() && !stored.meta.has_label(KUADRANT) => Some(foreign(&address)),
-            Some(stored) if meta.stores(spec.digest(), stored.content.digest) && stored.meta == meta => {
-                self.implementation().awaited(&address, stored, self.node)
-            }
-            _ => {
-                let meta = meta.noting_defaults(&spec, stored.as_ref().and_then(|stored| stored.content.spec.as_ref()));
-                Some(self.put(
-                    &address,
-                    &meta,
-                    &spec,
-                    Gap::absence,
-                    format!("waiting for {address} to be written"),
-                    pass,
-                ))
-            }
-        }
-    }
-
-    fn put(
+    pub(crate) fn put(
         &self,
         address: &Address,
         meta: &Meta,
@@ -296,7 +310,7 @@ impl<'a> Installation<'a> {
     }
 
     /// The metadata that an object should have: its own, with our labels and the Gateway as its owner.
-    fn meta(&self, address: &Address, stored: Option<&GatewayResource>, label: &str) -> Meta {
+    pub(crate) fn meta(&self, address: &Address, stored: Option<&GatewayResource>, label: &str) -> Meta {
         let mut meta = stored.map_or_else(|| Meta::ours(&address.key), |stored| stored.meta.clone().claimed());
         meta.labels.extend([KUADRANT, (label, "true")].map(|(label, value)| (label.into(), value.into())));
         let gateway = &self.node.gateway.meta;
@@ -315,7 +329,7 @@ impl<'a> Installation<'a> {
     }
 }
 
-fn foreign(address: &Address) -> Gap {
+pub(crate) fn foreign(address: &Address) -> Gap {
     Gap::absence(format!(
         "{address} is neither Statute's nor Kuadrant's, and holds the name that is needed; rename or delete it"
     ))

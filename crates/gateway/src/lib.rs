@@ -1,36 +1,51 @@
 //! The one filter on each Gateway, which several controllers share without a coordinator.
 //!
 //! ```text
-//! routes + actions --> Table --> Fragment (a ConfigMap) --+
-//!                                other kinds' fragments --+--> compose --> Config --> WasmPlugin, or
-//!                                the present filter ------+                           EnvoyExtensionPolicy
+//! routes + actions --> Tables --> fragments (ConfigMaps) --+
+//!                                 other kinds' fragments --+--> compose --> WasmPlugin, or       --> the proxies' gauges
+//!                                 the present filter ------+                EnvoyExtensionPolicy
 //! ```
 //!
-//! A filter for each kind would not do: one instance of the shim cannot see what another learned about the caller.
+//! A filter for each kind would not do: one module cannot see what another learned about the caller.
+//!
+//! The filter runs Statute's own module (`native`) or wasm-shim (`shim`). `form` says how a Gateway changes between them.
 
 pub mod tiers;
 
+mod cluster;
 mod compat;
 mod compose;
+mod composition;
 mod exports;
+mod filter_caches;
 mod filter_override;
+mod form;
 mod fragment;
 mod installation;
+mod native;
+mod numbering;
 mod provider;
+mod proxies;
+mod publication;
 mod publisher;
 mod record;
 mod resource;
 mod settings;
 mod shim;
 mod source;
+mod tables;
 mod takeover;
 
 pub use compose::{Composed, Present, compose};
 pub use exports::{Exported, Exports, ExportsByGateway};
+pub use filter_caches::FilterCaches;
 pub use filter_override::FilterOverride;
+pub use form::Forms;
 pub use fragment::Fragment;
+pub use native::action::Origin;
 pub use provider::{Provider, flags::ProviderFlags};
-pub use publisher::{Contribution, FilterCaches, Filters};
+pub use publication::Offer;
+pub use publisher::{Contribution, Filters};
 pub use record::Record;
 pub use settings::Settings;
 pub use shim::{
@@ -43,3 +58,4 @@ pub use shim::{
     table::{Row, Table},
 };
 pub use source::{Backend, Source};
+pub use tables::Tables;

@@ -1,83 +1,23 @@
 //! One controller's part in the filters: it publishes its fragments, and composes whatever it finds.
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
-use statute_object::{Body, Key, Meta, Object, Objects, Pass, Write};
-use statute_policy::{Cache, Flags, Selection, Watches};
+use statute_object::{Body, Key, Objects, Pass, Write};
+use statute_probe::Replica;
 use statute_status::{Gap, MissingRef, Obstacle};
 use statute_topology::{GatewayClass, GatewayNode, Topology};
 
 use crate::{
-    Backend, Config, Exports, FilterOverride, Fragment, InUse, Provider, ProviderFlags, Settings, Source, Table,
+    Backend, Config, Exports, FilterCaches, FilterOverride, Forms, Fragment, InUse, Offer, Provider, Source, Table,
+    Tables,
+    form::{Form, Fragments, Published},
     fragment::{FragmentMap, LABEL},
-    installation::Installation,
-    resource::ProviderCaches,
-    settings::{self, SettingsMap},
+    installation::{Installation, KnownSettings},
+    proxies::Proxies,
+    publication::{Publication, Slot},
 };
 
-/// What a controller watches in order to take part in the filters.
-pub struct FilterCaches {
-    settings: Cache<Object<SettingsMap>>,
-    namespace: Arc<str>,
-    providers: ProviderFlags,
-    fragments: Cache<Object<FragmentMap>>,
-    resources: ProviderCaches,
-    /// When each fragment that does not exist yet was first wanted.
-    wanted_since: RefCell<BTreeMap<Key, u64>>,
-}
-
-impl FilterCaches {
-    /// Starts watching.
-    pub fn watch(providers: ProviderFlags, flags: &Flags, watches: &mut Watches) -> Self {
-        // Not by label: a fragment that lost its label would hold its name, unseen.
-        let fragments = watches.some(Selection::within(&flags.namespace));
-        let settings = watches.some(Selection::one(&Key::new(flags.namespace.as_str(), settings::NAME)));
-        let mut resources = ProviderCaches::default();
-        for provider in Provider::ALL {
-            provider.implementation().watch(&mut resources, watches);
-        }
-        Self {
-            settings,
-            namespace: flags.namespace.as_str().into(),
-            providers,
-            fragments,
-            resources,
-            wanted_since: RefCell::default(),
-        }
-    }
-
-    /// Starting from the clock keeps the numbers rising across a deletion, which a stale cache may not have seen. The
-    /// number is remembered so that a refused write is the same in the next pass, and keeps its back-off.
-    fn first_sequence(&self, fragment: &Key, pass: &Pass<'_>) -> u64 {
-        *self.wanted_since.borrow_mut().entry(fragment.clone()).or_insert(pass.now.as_millisecond().unsigned_abs())
-    }
-
-    /// Kuadrant's filter relies on the same limits, and our empty fragment would have it deleted.
-    pub fn objects_to_retiring(&self, topology: &Topology) -> Option<String> {
-        let filters = self.as_seen_by(Source::Auth);
-        let node = topology.gateways().find(|node| filters.is_kuadrants(node))?;
-        Some(format!(
-            "Kuadrant's filter is still on {}, and would lose what it relies on; nothing was removed",
-            node.target
-        ))
-    }
-
-    /// The filters as `source` sees them during one pass.
-    pub fn as_seen_by(&self, source: Source) -> Filters<'_> {
-        Filters {
-            caches: self,
-            source,
-            fragments: self.fragments.all(),
-            settings: self.settings.all().values().find_map(|map| settings::numbered(map)),
-        }
-    }
-}
-
-/// What a controller wants done on one Gateway.
+/// What a controller wants done on one Gateway, for wasm-shim alone.
 #[derive(Debug)]
 pub struct Contribution {
     /// The actions for each request.
@@ -90,13 +30,19 @@ pub struct Contribution {
 
 /// The filters as one controller sees them during one pass.
 pub struct Filters<'a> {
-    settings: Option<(u64, Settings)>,
+    settings: KnownSettings,
     caches: &'a FilterCaches,
     source: Source,
     fragments: Arc<Objects<FragmentMap>>,
+    proxies: Proxies<'a>,
 }
 
-impl Filters<'_> {
+impl<'a> Filters<'a> {
+    pub(crate) fn new(caches: &'a FilterCaches, source: Source, settings: KnownSettings) -> Self {
+        let proxies = Proxies::new(&caches.prober, source);
+        Self { settings, caches, source, fragments: caches.fragments.all(), proxies }
+    }
+
     /// The implementation behind a Gateway, or why no filter can run there.
     pub fn provider(&self, node: &GatewayNode) -> Result<Provider, Arc<Obstacle>> {
         let class = Key::cluster(node.gateway.readable().map(|gateway| gateway.class().clone()).unwrap_or_default());
@@ -115,7 +61,7 @@ impl Filters<'_> {
 
     /// Where the Gateway's proxies do not run the filter, though it is written.
     pub fn filter_override(&self, node: &GatewayNode) -> Option<FilterOverride> {
-        self.installation(node, self.order(node)).filter_override()
+        self.current(node).filter_override()
     }
 
     /// Whose order of routes to follow: that of the Gateway's class, or while that is unknown, of the filter that is there.
@@ -124,23 +70,49 @@ impl Filters<'_> {
         self.provider(node).ok().or_else(installed).unwrap_or(Provider::FALLBACK)
     }
 
-    /// What we last published for a Gateway: our fragment, or if that is lost, our share of the filter.
-    pub fn published_table(&self, node: &GatewayNode) -> Arc<Table> {
-        let published = self.fragment(self.source, node).map(|fragment| fragment.table.clone());
-        published
-            .unwrap_or_else(|| self.installation(node, self.order(node)).share(self.source).unwrap_or_default().into())
+    /// The modules for which we must lay out a Gateway's actions.
+    pub fn forms(&self, node: &GatewayNode) -> Forms {
+        let installation = self.current(node);
+        let serving = installation.form();
+        let goes_back = serving == Some(Form::Native)
+            && self.all_published(node).need_shim(self.source, |source| installation.sequence(source));
+        let wanted = if installation.wanted_module().is_some() && !goes_back { Form::Native } else { Form::Shim };
+        Forms { serving: serving.unwrap_or(wanted), wanted }
     }
 
-    /// Whether a Gateway's filter has yet to take our fragment.
+    /// What we last published for a Gateway: our fragment, or if that is lost, our share of the filter.
+    pub fn published_tables(&self, node: &GatewayNode) -> Tables {
+        if !self.forms(node).is_native() {
+            return self.published_table(node).into();
+        }
+        let own = self.published(self.source, node).native.map(|fragment| fragment.table.clone());
+        let native = own.or_else(|| Some(self.current(node).native_share(self.source)?.1));
+        Tables { shim: None, native, serving: Form::Native }
+    }
+
+    /// The same, for wasm-shim alone.
+    pub fn published_table(&self, node: &GatewayNode) -> Arc<Table> {
+        let own = self.published(self.source, node).shim.map(|fragment| fragment.table.clone());
+        own.unwrap_or_else(|| self.current(node).share(self.source).unwrap_or_default().into())
+    }
+
+    /// Whether a Gateway's filter has yet to take our fragment, or a proxy says that it lacks it.
     pub fn lags(&self, node: &GatewayNode) -> bool {
-        let recorded = self.installation(node, self.order(node)).sequence(self.source);
-        self.fragment(self.source, node)
-            .is_some_and(|fragment| recorded.is_some_and(|recorded| recorded < fragment.sequence))
+        let installation = self.current(node);
+        let own = installation.form().and_then(|form| self.published(self.source, node).summary(form));
+        own.zip(installation.sequence(self.source)).is_some_and(|(own, recorded)| recorded < own.sequence)
+            || self.to_verify(node).is_some_and(|(ready, sequence)| self.proxies.lag(&ready, sequence))
+    }
+
+    /// What is lacking before every ready pod of a Gateway serves our share. Only Statute's own filter can tell.
+    pub fn unserved(&self, node: &GatewayNode) -> Option<Gap> {
+        let (ready, sequence) = self.to_verify(node)?;
+        self.proxies.awaited(&node.target, ready, sequence)
     }
 
     /// What a Gateway's auth makes known to limits.
     pub fn exports(&self, node: &GatewayNode) -> Arc<Exports> {
-        self.fragment(Source::Auth, node).map(|fragment| fragment.exports.clone()).unwrap_or_default()
+        self.published(Source::Auth, node).exports()
     }
 
     /// Whether Kuadrant's filter is still on a Gateway.
@@ -150,22 +122,21 @@ impl Filters<'_> {
 
     /// Whether Kuadrant's filter does auth, and it is not known yet what ours will export.
     pub fn awaits_auth(&self, node: &GatewayNode) -> bool {
-        self.fragment(Source::Auth, node).is_none()
-            && self.installation(node, self.order(node)).kuadrant_serves(Source::Auth)
+        self.published(Source::Auth, node).shim.is_none() && self.current(node).kuadrant_serves(Source::Auth)
     }
 
     /// How many bytes our table may take. Auth and unknown sources come first, then limits on requests, then limits on tokens.
     pub fn room(&self, node: &GatewayNode) -> usize {
+        let form = self.forms(node).serving;
         let ahead = Source::ALL.into_iter().take_while(|source| *source != self.source);
-        let taken: usize =
-            ahead.filter_map(|source| Some(self.fragments.get(&self.key(source, node))?.readable()?.size)).sum();
-        let unknown = self.installation(node, self.order(node)).size_of_unknown_sources();
-        Config::BUDGET.saturating_sub(taken + unknown).min(Fragment::BUDGET)
+        let taken: usize = ahead.filter_map(|source| Some(self.slot(source, form, node).map?.readable()?.size)).sum();
+        Config::BUDGET.saturating_sub(taken + self.current(node).size_of_unknown_sources()).min(Fragment::BUDGET)
     }
 
     /// Why no monitor policy runs on a Gateway, if none does.
     pub fn monitors_shed(&self, node: &GatewayNode) -> Option<Gap> {
-        let shed = self.installation(node, self.order(node)).has_shed(None);
+        let installation = self.current(node);
+        let shed = installation.has_shed(None) && installation.form() == Some(Form::Shim);
         shed.then(|| Gap::absence(format!("the filter of {} has no room for monitor policies", node.target)).refused())
     }
 
@@ -173,105 +144,142 @@ impl Filters<'_> {
     pub fn in_use(&self, topology: &Topology) -> InUse {
         let mut in_use = InUse::default();
         for node in topology.gateways() {
-            self.fragment(self.source, node)
-                .into_iter()
-                .flat_map(|fragment| fragment.table.actions())
-                .for_each(|action| in_use.add(action));
-            for provider in Provider::ALL {
-                self.installation(node, provider).actions(self.source).for_each(|action| in_use.add(action));
+            let Published { shim, native } = self.published(self.source, node);
+            let shim = shim.filter(|_| self.forms(node).include(Form::Shim));
+            shim.into_iter().flat_map(|own| own.table.actions()).for_each(|action| in_use.add(action));
+            native.into_iter().flat_map(|own| own.table.actions()).for_each(|action| in_use.add(action));
+            for installation in Provider::ALL.map(|provider| self.installation(node, provider)) {
+                installation.actions(self.source).for_each(|action| in_use.add(action));
+                let share = installation.native_share(self.source).map(|(_, table)| table);
+                let other = share.filter(|table| native.is_none_or(|own| own.table != *table));
+                other.iter().flat_map(|table| table.actions()).for_each(|action| in_use.add(action));
             }
         }
         in_use
     }
 
-    /// Publishes a table and composes the Gateway's filter. Returns what is lacking before the gateway has the table.
-    ///
-    /// Without a table, what is published stays as it is.
+    /// As [`Self::offer`], for wasm-shim alone.
     pub fn program(&self, node: &GatewayNode, contribution: Option<Contribution>, pass: &mut Pass<'_>) -> Option<Gap> {
-        let provider = self.provider(node).ok();
-        let fragments: BTreeMap<_, _> =
-            Source::ALL.into_iter().filter_map(|source| Some((source, self.fragment(source, node)?))).collect();
+        self.offer(node, contribution.map(|own| Offer::new(own.table.into(), own.backend, own.exports)), pass)
+    }
+
+    /// Publishes our tables and composes the Gateway's filter. Returns what is lacking before the gateway has them.
+    ///
+    /// Without an offer, what is published stays as it is.
+    pub fn offer(&self, node: &GatewayNode, offer: Option<Offer>, pass: &mut Pass<'_>) -> Option<Gap> {
+        let (provider, fragments, forms) = (self.provider(node).ok(), self.all_published(node), self.forms(node));
         // A filter that is left from another class is kept in step too, so that it goes when its policies do.
         let all = Provider::ALL.into_iter().map(|one| self.installation(node, one));
         let installations: Vec<_> =
             all.filter(|installation| Some(installation.provider) == provider || installation.is_ours()).collect();
 
-        let unpublished = match contribution {
-            Some(contribution) => self.publish(node, contribution, &installations, pass),
+        let unpublished = match offer {
+            Some(offer) => self.publish(node, offer, &installations, pass),
             None => Some(Gap::lag(format!("the filter of {} waits for the backend to take its share", node.target))),
         };
-        let mut gap = None;
+        let (mut gap, accept_loss) = (None, self.caches.providers.take_over_lossy_filters);
         for installation in installations {
-            let found = installation.sync(self.source, &fragments, self.caches.providers.take_over_lossy_filters, pass);
+            let form = installation.form().unwrap_or(forms.serving);
+            let found = installation.sync(self.source, &fragments, form, accept_loss, pass);
             gap = gap.or(found.filter(|_| Some(installation.provider) == provider));
         }
         // That Kuadrant's filter is in charge says more than that we wait.
         if self.is_kuadrants(node) { Gap::worse(gap, unpublished) } else { Gap::worse(unpublished, gap) }
     }
 
-    /// Deletes our fragments for Gateways that are gone. Their filters belong to those Gateways and go with them.
+    /// Ends a pass. Our fragments for Gateways that are gone are deleted; their filters belong to them and go with them.
     pub fn sweep(&self, topology: &Topology, pass: &mut Pass<'_>) {
-        let wanted: BTreeSet<_> = topology.gateways().map(|node| self.key(self.source, node)).collect();
-        self.caches.wanted_since.borrow_mut().retain(|key, _| {
-            !self.fragments.contains_key(key) && pass.writes.iter().any(|write| write.address.key == *key)
-        });
-        let source = self.source.to_string();
-        let orphans =
-            self.fragments.iter().filter(|(key, map)| map.meta.has_label((LABEL, &source)) && !wanted.contains(key));
+        let forms = [Form::Shim, Form::Native];
+        let keys = |gateway: &Key| forms.map(|form| self.key(self.source, form, gateway));
+        let wanted: BTreeSet<_> = topology.gateways().flat_map(|node| keys(node.key())).collect();
+        let is_coming =
+            |key: &Key| !self.fragments.contains_key(key) && pass.writes.iter().any(|write| write.address.key == *key);
+        self.caches.wanted_since.borrow_mut().retain(|gateway, _| keys(gateway).iter().any(is_coming));
+        let labels = forms.map(|form| self.source.label(form));
+        let ours = self.fragments.iter().filter(|(_, map)| labels.iter().any(|own| map.meta.has_label((LABEL, own))));
+        let orphans = ours.filter(|(key, _)| !wanted.contains(key));
         pass.writes.extend(orphans.map(|(_, map)| Write::delete(FragmentMap::RESOURCE, &map.meta)));
+        self.caches.switched.borrow_mut().sweep();
+        self.caches.report_void_settings(pass);
+        self.proxies.sweep();
     }
 
     fn publish(
         &self,
         node: &GatewayNode,
-        Contribution { table, backend, exports }: Contribution,
+        mut offer: Offer,
         installations: &[Installation<'_>],
         pass: &mut Pass<'_>,
     ) -> Option<Gap> {
-        let key = self.key(self.source, node);
-        let (map, stored) = (self.fragments.get(&key), self.fragment(self.source, node));
+        let module = self.current(node).wanted_module();
+        let recorded = installations.iter().filter_map(|installation| installation.sequence(self.source));
+        let publication = Publication {
+            source: self.source,
+            shim: self.slot(self.source, Form::Shim, node),
+            native: self.slot(self.source, Form::Native, node),
+            stored: self.published(self.source, node),
+            recorded: recorded.max().unwrap_or(0),
+            module: module.as_ref().map(|numbered| &numbered.module),
+        };
         // Publish an empty fragment while a filter has actions of ours: a missing one leaves them in place.
-        if (table.is_empty() || installations.is_empty())
+        if (offer.tables.is_empty() || installations.is_empty())
             && !installations.iter().any(|installation| installation.needs_fragment_from(self.source))
         {
-            pass.writes.extend(map.map(|map| Write::delete(FragmentMap::RESOURCE, &map.meta)));
+            publication.withdraw(pass);
             return None;
         }
-        let backend = backend.filter(|_| !table.is_empty());
-        let recorded =
-            installations.iter().filter_map(|installation| installation.sequence(self.source)).max().unwrap_or(0);
-        let is_labelled = map.is_some_and(|map| map.meta.has_label((LABEL, &self.source.to_string())));
-        let current =
-            stored.filter(|stored| stored.table == table && stored.backend == backend && stored.sequence >= recorded);
-        if current.is_some_and(|current| is_labelled && current.exports == exports) {
-            return None;
+        if offer.tables.serving == Form::Native && offer.shim_size() > Fragment::BUDGET {
+            offer.tables.shim = None;
+            let cause =
+                format!("{} stays on Statute's filter, since wasm-shim has no room for its policies", node.target);
+            if let Some(map) = self.caches.module_map() {
+                pass.ignore_settings(&map, cause);
+            }
         }
-        let next = || {
-            stored
-                .map_or_else(|| self.caches.first_sequence(&key, pass), |stored| stored.sequence)
-                .max(recorded)
-                .saturating_add(1)
-        };
-        let mut fragment = Fragment::new(current.map_or_else(next, |current| current.sequence), backend, table);
-        fragment.exports = exports;
-        let write = fragment.write(self.source, map.map_or_else(|| Meta::ours(&key), |map| map.meta.clone()));
-        let gap = match pass.refusal(&write.address) {
-            Some(refusal) => Gap::lag(format!("the API server refused {}: {refusal}", write.address)).refused(),
-            None => Gap::lag(format!("waiting for {} to be written", write.address)),
-        };
-        pass.writes.push(write);
-        current.is_none().then_some(gap)
+        let has_left_shim = offer.tables.shim.is_none() && publication.stored.shim.is_some();
+        let keeps_shim = has_left_shim && self.caches.switched.borrow_mut().lasts(node.key().clone(), pass);
+        let now = pass.now;
+        publication.publish(offer, || self.caches.first_sequence(node.key(), now), keeps_shim, pass)
     }
 
-    fn key(&self, source: Source, node: &GatewayNode) -> Key {
-        Key::new(self.caches.namespace.clone(), source.fragment_name(node.key()))
+    /// A Gateway's ready pods and the number that they must report, if they are to be asked.
+    fn to_verify(&self, node: &GatewayNode) -> Option<(Vec<Replica>, u64)> {
+        let (flags, installation) = (&self.caches.providers, self.current(node));
+        let (sequence, _) = installation.native_share(self.source).filter(|_| flags.verify_proxies)?;
+        let implementation = installation.implementation();
+        let (name, usual) = implementation.stats_port();
+        let pods = implementation.pods(node.key(), flags, &self.caches.resources);
+        let ready = pods.iter().filter_map(|pod| Replica::of(pod, pod.readable()?.port(name).unwrap_or(usual)));
+        Some((ready.collect(), sequence))
     }
 
-    fn fragment(&self, source: Source, node: &GatewayNode) -> Option<&Fragment> {
-        self.fragments.get(&self.key(source, node))?.readable()?.fragment.as_ref()
+    fn key(&self, source: Source, form: Form, gateway: &Key) -> Key {
+        Key::new(self.caches.namespace.clone(), source.fragment_name(form, gateway))
     }
 
-    fn installation<'a>(&'a self, node: &'a GatewayNode, provider: Provider) -> Installation<'a> {
-        Installation::find(node, provider, &self.caches.resources, self.settings.as_ref())
+    fn slot(&self, source: Source, form: Form, node: &GatewayNode) -> Slot<'_> {
+        let key = self.key(source, form, node.key());
+        Slot { map: self.fragments.get(&key).map(AsRef::as_ref), key }
+    }
+
+    fn published(&self, source: Source, node: &GatewayNode) -> Published<'_> {
+        let map = |form| self.slot(source, form, node).map?.readable();
+        Published {
+            shim: map(Form::Shim).and_then(|map| map.fragment.as_ref()).filter(|own| !own.is_exports_only()),
+            native: map(Form::Native).and_then(|map| map.native.as_ref()),
+        }
+    }
+
+    fn all_published(&self, node: &GatewayNode) -> Fragments<'_> {
+        Fragments(Source::ALL.map(|source| (source, self.published(source, node))).into())
+    }
+
+    /// The installation under the provider whose order we follow.
+    fn current<'b>(&'b self, node: &'b GatewayNode) -> Installation<'b> {
+        self.installation(node, self.order(node))
+    }
+
+    fn installation<'b>(&'b self, node: &'b GatewayNode, provider: Provider) -> Installation<'b> {
+        Installation::find(node, provider, &self.caches.resources, &self.settings)
     }
 }

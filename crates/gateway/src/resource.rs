@@ -3,8 +3,10 @@
 use std::{any::Any, borrow::Cow, fmt::Debug, marker::PhantomData, sync::Arc};
 
 use serde::Deserialize;
+use statute_filter_core::config::{Config as NativeConfig, FORMAT};
 use statute_object::{Body, Canonical, Digest, Key, Meta, Object, Objects, Reports, Resource};
 use statute_policy::{Cache, Selection, Watches};
+use statute_probe::Pod;
 
 use crate::{Config, Record, record::UnknownSources, takeover::Calls};
 
@@ -12,7 +14,7 @@ use crate::{Config, Record, record::UnknownSources, takeover::Calls};
 pub(crate) trait ResourceKind: Debug + Eq + Send + Sync + 'static {
     const RESOURCE: Resource;
 
-    /// The shim's configuration in a spec, as JSON.
+    /// The module's configuration in a spec, as JSON.
     fn configuration(_spec: &Canonical) -> Option<Cow<'_, str>> {
         None
     }
@@ -32,6 +34,8 @@ pub(crate) struct Content {
     pub(crate) spec: Option<Canonical>,
     /// The shim's configuration, if the object holds one that we understand.
     pub(crate) config: Option<Config>,
+    /// The configuration of Statute's own filter, likewise.
+    pub(crate) native: Option<NativeConfig>,
     /// Its calls, if it is not one that we composed.
     pub(crate) calls: Option<Calls>,
     /// Whether it adds a cluster that speaks TLS.
@@ -83,13 +87,18 @@ impl<K: ResourceKind> From<Manifest> for Decoded<K> {
     fn from(Manifest { metadata, spec, status }: Manifest) -> Self {
         let (digest, has_tls, json) = (spec.digest(), K::has_tls(&spec), K::configuration(&spec));
         let calls = json.as_ref().filter(|_| !metadata.is_ours()).and_then(|json| serde_json::from_str(json).ok());
-        let config = json.and_then(|json| match UnknownSources::of(&metadata).first() {
+        let native = json.as_ref().and_then(|json| serde_json::from_str::<NativeConfig>(json).ok());
+        let native = native.filter(|config| config.format == FORMAT);
+        let config = json.filter(|_| native.is_none()).and_then(|json| match UnknownSources::of(&metadata).first() {
             Some(_) => Config::parse_with_unknown_sources(&json),
             None => serde_json::from_str(&json).ok(),
         });
         let is_as_recorded = Record::of(&metadata).is_some_and(|record| record.digest == digest.to_string());
         let spec = (metadata.is_ours() && !is_as_recorded).then_some(spec);
-        Self(Arc::new(Content { digest, spec, config, calls, has_tls, ancestors: status.ancestors }), PhantomData)
+        Self(
+            Arc::new(Content { digest, spec, config, native, calls, has_tls, ancestors: status.ancestors }),
+            PhantomData,
+        )
     }
 }
 
@@ -124,6 +133,8 @@ pub(crate) struct ProviderCaches {
     resources: Vec<(Resource, Box<dyn ResourceCache>)>,
     /// What a provider reads for purposes of its own. Each is a `Cache<Object<T>>`.
     others: Vec<Box<dyn Any + Send + Sync>>,
+    /// The gateways' pods, by the label that they are watched by.
+    pods: Vec<(&'static str, Cache<Object<Pod>>)>,
 }
 
 impl ProviderCaches {
@@ -134,6 +145,18 @@ impl ProviderCaches {
 
     pub(crate) fn watch_other<T: Body>(&mut self, watches: &mut Watches, selection: Selection) {
         self.others.push(Box::new(watches.some::<T>(selection)));
+    }
+
+    pub(crate) fn watch_pods(&mut self, watches: &mut Watches, label: &'static str) {
+        self.pods.push((label, watches.some(Selection { labels: Some(label.into()), ..Selection::default() })));
+    }
+
+    /// The pods in a namespace whose `label` has this value.
+    pub(crate) fn pods(&self, namespace: &Arc<str>, (label, value): (&str, &str)) -> Vec<Arc<Object<Pod>>> {
+        let all =
+            self.pods.iter().find(|(watched, _)| *watched == label).map(|(_, pods)| pods.all()).unwrap_or_default();
+        let within = all.range(Key::new(namespace.clone(), "")..).take_while(|(key, _)| key.namespace == *namespace);
+        within.map(|(_, pod)| pod).filter(|pod| pod.meta.has_label((label, value))).cloned().collect()
     }
 
     pub(crate) fn is_installed(&self, resource: Resource) -> bool {

@@ -6,6 +6,8 @@ use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use statute_object::{Body, Object, Resource};
 use statute_policy::go_duration;
 
+use crate::native::module::Module;
+
 /// The ConfigMap's name, in Statute's namespace.
 pub(crate) const NAME: &str = "filter-settings";
 
@@ -27,13 +29,12 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The module's image, without a scheme.
-    pub(crate) fn image(&self) -> &str {
-        self.image.trim_start_matches("oci://")
-    }
-
-    pub(crate) fn image_pull_secret(&self) -> Option<&String> {
-        Some(&self.image_pull_secret).filter(|name| !name.is_empty())
+    /// wasm-shim.
+    pub(crate) fn shim(&self) -> Module {
+        Module::Image {
+            image: self.image.trim_start_matches("oci://").into(),
+            image_pull_secret: Some(self.image_pull_secret.clone()).filter(|name| !name.is_empty()),
+        }
     }
 }
 
@@ -74,6 +75,12 @@ pub(crate) enum Mtls {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct Timeout(u128);
+
+impl Timeout {
+    pub(crate) fn milliseconds(self) -> u32 {
+        self.0.try_into().unwrap_or(u32::MAX)
+    }
+}
 
 impl TryFrom<String> for Timeout {
     type Error = String;

@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use statute_object::{Digest, Key};
 
+use crate::form::Form;
+
 /// A controller that contributes to the filter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -47,10 +49,19 @@ impl Source {
         }
     }
 
+    /// The label's value on this source's fragments. A release that knows only format 1 deletes what has its own.
+    pub(crate) fn label(self, form: Form) -> String {
+        match form {
+            Form::Shim => self.to_string(),
+            Form::Native => format!("{self}-v2"),
+        }
+    }
+
     /// The name of this source's fragment for a Gateway. A namespace has no dot, so no two Gateways share one.
-    pub(crate) fn fragment_name(self, gateway: &Key) -> String {
-        let name = format!("{self}.{}.{}", gateway.namespace, gateway.name);
-        if name.len() <= 253 { name } else { format!("{self}.{}.{}", gateway.namespace, Digest::of(gateway)) }
+    pub(crate) fn fragment_name(self, form: Form, gateway: &Key) -> String {
+        let stem = format!("{}.{}", self.label(form), gateway.namespace);
+        let name = format!("{stem}.{}", gateway.name);
+        if name.len() <= 253 { name } else { format!("{stem}.{}", Digest::of(gateway)) }
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use statute_object::{Body, Digest, Key, Meta, Objects, Resource, Write};
 use statute_status::{MergeStrategy, Mode, Policy, Rule, RuleName, TargetRef, Targeting};
 
-use crate::{Exports, Source};
+use crate::{Exports, Source, form::Form};
 
 const FORMAT: u32 = 1;
 const FILE: &str = "tiers.json";
@@ -111,7 +111,7 @@ pub struct AnswerMap {
 impl AnswerMap {
     /// What the AuthPolicy controller says of a Gateway's scopes.
     pub fn exports(maps: &Objects<Self>, namespace: &str, gateway: &Key) -> Option<Arc<Exports>> {
-        maps.get(&Key::new(namespace, Source::Auth.fragment_name(gateway)))?.readable()?.exports.clone()
+        maps.get(&Key::new(namespace, Source::Auth.fragment_name(Form::Shim, gateway)))?.readable()?.exports.clone()
     }
 }
 

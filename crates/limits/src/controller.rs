@@ -4,18 +4,18 @@ use std::{
     cell::OnceCell,
     collections::{BTreeMap, BTreeSet},
     marker::PhantomData,
-    net::SocketAddr,
     sync::Arc,
     time::Duration,
 };
 
 use clap::{ArgAction, Args};
-use statute_gateway::{Contribution, FilterCaches, Filters, ProviderFlags, Source};
+use statute_gateway::{FilterCaches, Filters, Offer, ProviderFlags, Source, Tables};
 use statute_object::{Body, Grace, Key, Memo, Object, Pass};
 use statute_policy::{
     Cache, Controller, Coverage, Deployment, Flags, Policies, PolicyKind, Report, Selection, TopologyCache, Waker,
     Watches,
 };
+use statute_probe::{Pod, Prober, Replica};
 use statute_status::{Evidence, Gap, MissingRef, Mode, Obstacle, Part, PolicyIndex, Replicas};
 use statute_topology::{GatewayNode, Topology};
 
@@ -26,8 +26,8 @@ use crate::{
     evidence::{LimitEvidence, ReplicaCheck},
     leftovers::{LeftoverInputs, Leftovers},
     limit_list::LimitList,
-    limitador::{Limitador, Pod, workload},
-    probe::{Prober, Replica},
+    limitador::{Limitador, workload},
+    probe::LoadedLimits,
     share::{Share, ShareInputs},
 };
 
@@ -82,13 +82,15 @@ pub struct LimitController<K> {
     limit_list: Option<LimitList>,
     leftovers: Leftovers,
     handover: Grace<Key>,
-    prober: Prober,
+    prober: Prober<LoadedLimits>,
     kind: PhantomData<K>,
 }
 
 /// How far one Gateway's filter has come.
 struct Progress {
     gap: Option<Gap>,
+    /// What is lacking before every proxy serves it.
+    proxies: Option<Gap>,
     share: Arc<Share>,
     /// What is lacking for monitor policies alone.
     monitors: Option<Gap>,
@@ -129,7 +131,7 @@ impl<K: LimitKind> Controller for LimitController<K> {
             limit_list: None,
             leftovers: Leftovers::new(caches.grace_period),
             handover: Grace::new(HANDOVER),
-            prober: Prober::start(caches.waker.clone()),
+            prober: Prober::new(caches.waker.clone()),
             kind: PhantomData,
         }
     }
@@ -220,7 +222,7 @@ impl<K: LimitKind> LimitController<K> {
             return Err(Obstacle::because(format!("Limitador {} cannot be read ({error})", caches.key)));
         }
         if previous.as_ref().is_none_or(|previous| previous.object.meta.uid != object.meta.uid) {
-            self.prober = Prober::start(caches.waker.clone());
+            self.prober = Prober::new(caches.waker.clone());
         }
         self.limit_list = Some(LimitList::new(object, K::PREFIX, previous));
         Ok(())
@@ -252,27 +254,29 @@ impl<K: LimitKind> LimitController<K> {
                 && limit_list.is_some_and(is_coming)
                 && self.handover.lasts(node.key().clone(), pass))
         {
-            return Progress { gap: filters.program(node, None, pass), share: Arc::default(), monitors: None };
+            let gap = filters.offer(node, None, pass);
+            return Progress { gap, proxies: filters.unserved(node), share: Arc::default(), monitors: None };
         }
         let unreadable_routes = topology.unreadable_routes().clone();
         let inputs = ShareInputs {
             node: node.clone(),
             provider: filters.order(node),
+            forms: filters.forms(node),
             room: filters.room(node),
             assessment: assessment.clone(),
-            earlier: (!unreadable_routes.is_empty()).then(|| filters.published_table(node)),
+            earlier: if unreadable_routes.is_empty() { Tables::default() } else { filters.published_tables(node) },
             absent,
             unreadable_routes,
         };
         let share = self.shares.get(node.key(), inputs, ShareInputs::share);
         let backend = limit_list
             .and_then(|limit_list| Some(limit_list.object.readable()?.backend(&limit_list.object.meta.key())));
-        let contribution = Contribution { table: share.table.clone(), backend, exports: Arc::default() };
-        Progress { gap: filters.program(node, Some(contribution), pass), share, monitors: filters.monitors_shed(node) }
+        let gap = filters.offer(node, Some(Offer::new(share.tables.clone(), backend, Arc::default())), pass);
+        Progress { gap, proxies: filters.unserved(node), share, monitors: filters.monitors_shed(node) }
     }
 
     fn judge(
-        &self,
+        &mut self,
         caches: &LimitCaches,
         policy_index: &PolicyIndex<LimitRule>,
         assessments: &[Arc<Assessment>],
@@ -285,7 +289,8 @@ impl<K: LimitKind> LimitController<K> {
             Workload::Pods(pods) => {
                 let ready = self.ready(pods);
                 let namespaces: BTreeSet<_> = backends.wanted.keys().map(|id| &id.namespace).collect();
-                answers = self.prober.answers(&ready, &namespaces);
+                self.prober.retain(|replica, namespace| ready.contains(replica) && namespaces.contains(namespace));
+                answers = self.prober.answers();
                 ReplicaCheck::Pods { ready, answers: &answers }
             }
             Workload::Deployment(deployments) => {
@@ -314,11 +319,7 @@ impl<K: LimitKind> LimitController<K> {
         else {
             return Vec::new();
         };
-        let replica = |pod: &Arc<Object<Pod>>| {
-            let address = SocketAddr::new(pod.readable()?.serving_at()?, port);
-            Some(Replica { name: pod.meta.name.clone(), uid: pod.meta.uid.clone(), address })
-        };
-        pods.all().values().filter_map(replica).collect()
+        pods.all().values().filter_map(|pod| Replica::of(pod, port)).collect()
     }
 }
 
@@ -346,7 +347,7 @@ impl Backends<'_> {
         let no_room = no_room.or_else(|| progress.monitors.clone().filter(|_| part.policy.mode == Mode::Monitor));
         Evidence {
             configuration: Gap::worse(no_room, Gap::worse(configuration, progress.gap.clone())),
-            replicas: replicas.map_or(Replicas::Current, Replicas::Behind),
+            replicas: Gap::worse(replicas, progress.proxies.clone()).map_or(Replicas::Current, Replicas::Behind),
         }
     }
 }

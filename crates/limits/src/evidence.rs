@@ -3,19 +3,20 @@
 use std::collections::BTreeSet;
 
 use statute_object::Address;
+use statute_probe::{Answers, Questions, Replica};
 use statute_status::Gap;
 
 use crate::{
     assess::Wanted,
     entry::LimitId,
     limit_list::{LimitList, StoredLimit, budget},
-    probe::{Answers, Questions, Replica},
+    probe::LoadedLimits,
 };
 
 /// How to tell that no replica serves without a limit.
 pub(crate) enum ReplicaCheck<'a> {
     /// Ask each ready pod.
-    Pods { ready: Vec<Replica>, answers: &'a Answers },
+    Pods { ready: Vec<Replica>, answers: &'a Answers<LoadedLimits> },
     /// Take a finished rollout as the best sign there is.
     Rollout(Option<Gap>),
 }
@@ -86,8 +87,8 @@ impl LimitEvidence<'_> {
     }
 }
 
-fn replica_gap(replica: &Replica, answers: &Answers, id: &LimitId, held: &StoredLimit) -> Option<Gap> {
-    let pod = &replica.name;
+fn replica_gap(replica: &Replica, answers: &Answers<LoadedLimits>, id: &LimitId, held: &StoredLimit) -> Option<Gap> {
+    let pod = replica.name();
     let answer = answers
         .get(replica)
         .and_then(|answers| answers.get(&id.namespace))
@@ -97,11 +98,7 @@ fn replica_gap(replica: &Replica, answers: &Answers, id: &LimitId, held: &Stored
         Some(Err(cause)) => Some(Gap::lag(format!(
             "cannot ask Limitador's pod {pod} for its limits: {cause} (if a mesh or network policy blocks the call, set --verify-limits=false)"
         ))),
-        Some(Ok(loaded))
-            if loaded.iter().any(|(identifier, effect)| **identifier == *id.identifier && *effect == held.effect) =>
-        {
-            None
-        }
+        Some(Ok(loaded)) if loaded.has(&id.identifier, held.effect) => None,
         Some(Ok(_)) => Some(Gap::absence(format!("Limitador's pod {pod} has not loaded this policy's current limits"))),
     }
 }

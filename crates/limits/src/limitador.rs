@@ -1,6 +1,6 @@
-//! The fields that we read of the Limitador object and its pods.
+//! The fields that we read of the Limitador object.
 
-use std::{net::IpAddr, sync::Arc};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use statute_gateway::Backend;
@@ -80,29 +80,4 @@ impl Limitador {
 /// The Deployment and the Service that the operator makes for a Limitador.
 pub(crate) fn workload(limitador: &Key) -> Key {
     limitador.sibling(format!("limitador-{}", limitador.name))
-}
-
-#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(default)]
-pub(crate) struct Pod {
-    status: PodStatus,
-}
-
-#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(default)]
-struct PodStatus {
-    #[serde(rename = "podIP")]
-    ip: Option<IpAddr>,
-    conditions: Reports,
-}
-
-impl Body for Pod {
-    const RESOURCE: Resource = Resource::new("", "v1", "Pod", "pods");
-}
-
-impl Pod {
-    /// Its address, if it is ready.
-    pub(crate) fn serving_at(&self) -> Option<IpAddr> {
-        self.status.ip.filter(|_| self.status.conditions.get("Ready").is_some_and(statute_object::Reported::holds))
-    }
 }

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use statute_gateway::{Action, Call, Layout, Provider, Table};
+use statute_gateway::{Action, Call, Forms, Layout, Origin, Provider, Tables};
 use statute_object::{Key, json_size};
 use statute_status::Target;
 use statute_topology::GatewayNode;
@@ -17,6 +17,7 @@ use crate::{Assessment, entry::LimitId};
 pub(crate) struct ShareInputs {
     pub(crate) node: Arc<GatewayNode>,
     pub(crate) provider: Provider,
+    pub(crate) forms: Forms,
     pub(crate) assessment: Arc<Assessment>,
     /// The most bytes of the table.
     pub(crate) room: usize,
@@ -24,12 +25,12 @@ pub(crate) struct ShareInputs {
     pub(crate) absent: BTreeSet<LimitId>,
     pub(crate) unreadable_routes: BTreeSet<Target>,
     /// What is published, if there are unreadable routes whose rows must be taken from it.
-    pub(crate) earlier: Option<Arc<Table>>,
+    pub(crate) earlier: Tables,
 }
 
 #[derive(Default)]
 pub(crate) struct Share {
-    pub(crate) table: Arc<Table>,
+    pub(crate) tables: Tables,
     /// The policies that there was no room for.
     pub(crate) left_out: BTreeSet<Key>,
 }
@@ -38,8 +39,8 @@ impl ShareInputs {
     /// Leaves out monitor policies and then the newest until the rest fit. One that could not fit even alone goes first.
     pub(crate) fn share(&self) -> Share {
         let mut left_out = BTreeSet::new();
-        let mut table = self.table(&left_out);
-        let mut excess = json_size(&table).saturating_sub(self.room);
+        let mut tables = self.tables(&left_out);
+        let mut excess = tables.size(None).saturating_sub(self.room);
         let mut costs = if excess > 0 { self.costs() } else { Vec::new() };
         while excess > 0
             && let Some((policy, cost)) = costs.pop()
@@ -47,20 +48,32 @@ impl ShareInputs {
             left_out.insert(policy.clone());
             excess = excess.saturating_sub(cost);
             if excess == 0 || costs.is_empty() {
-                table = self.table(&left_out);
-                excess = json_size(&table).saturating_sub(self.room);
+                tables = self.tables(&left_out);
+                excess = tables.size(None).saturating_sub(self.room);
             }
         }
-        Share { table: Arc::new(table), left_out }
+        Share { tables, left_out }
     }
 
-    fn table(&self, left_out: &BTreeSet<Key>) -> Table {
+    fn tables(&self, left_out: &BTreeSet<Key>) -> Tables {
         let actions = self.assessment.scopes.iter().map(|scope| {
             let admitted = scope.calls.iter().filter(|(source, _)| !left_out.contains(&source.key));
             admitted.filter_map(|(_, action)| self.without_absent(action.clone())).collect()
         });
-        Layout { site: &self.node, provider: self.provider, rules: actions.collect(), listeners: Vec::new() }
-            .table(self.earlier.as_deref(), &self.unreadable_routes)
+        Layout { site: &self.node, provider: self.provider, rules: actions.collect(), listeners: Vec::new() }.tables(
+            self.forms,
+            &self.earlier,
+            &self.unreadable_routes,
+            &|call| self.origin(call),
+        )
+    }
+
+    /// All the limits of a call are one policy's.
+    fn origin(&self, call: &Call) -> Origin {
+        let id = call.conditional_data.first().and_then(|item| LimitId::of(&call.scope, item));
+        let mut origin = Origin::default();
+        origin.policies.extend(id.and_then(|id| self.assessment.limits.get(&id)).map(|own| own.source.key.to_string()));
+        origin
     }
 
     fn without_absent(&self, mut action: Call) -> Option<Action> {

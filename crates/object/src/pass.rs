@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
-use crate::{Address, Write};
+use crate::{Address, Key, Meta, Write};
 
 /// What the API server said when it last refused to let us write an object.
 pub type Refusals = BTreeMap<Address, Arc<str>>;
@@ -19,17 +19,28 @@ pub struct Pass<'a> {
     /// How soon another pass is due even if nothing changes.
     pub again_in: Option<Duration>,
     refusals: &'a Refusals,
+    ignored_settings: BTreeMap<Key, (Meta, String)>,
 }
 
 impl<'a> Pass<'a> {
     /// Starts a pass.
     pub fn new(now: Timestamp, refusals: &'a Refusals) -> Self {
-        Self { now, writes: Vec::new(), again_in: None, refusals }
+        Self { now, writes: Vec::new(), again_in: None, refusals, ignored_settings: BTreeMap::new() }
     }
 
     /// Why the last write to this object was refused, if it was.
     pub fn refusal(&self, address: &Address) -> Option<&'a str> {
         self.refusals.get(address).map(AsRef::as_ref)
+    }
+
+    /// Reports that what a ConfigMap of settings says is not in force. The first cause for each one counts.
+    pub fn ignore_settings(&mut self, map: &Meta, cause: String) {
+        self.ignored_settings.entry(map.key()).or_insert_with(|| (map.clone(), cause));
+    }
+
+    /// What [`Self::ignore_settings`] has been told.
+    pub fn ignored_settings(&self) -> impl Iterator<Item = (&Meta, &str)> {
+        self.ignored_settings.values().map(|(map, cause)| (map, cause.as_str()))
     }
 
     /// Asks for another pass after this time at the latest.

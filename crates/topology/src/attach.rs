@@ -63,6 +63,16 @@ impl Attachment {
         self.route.rules(self.kind)
     }
 
+    /// The position of one of [`Self::rules`], counted from 0.
+    pub fn position(&self, rule: &RouteRule) -> usize {
+        self.rules().element_offset(rule).unwrap_or_default()
+    }
+
+    /// Whether one of [`Self::rules`] has a name of its own.
+    pub fn is_named(&self, rule: &RouteRule) -> bool {
+        self.route.named.contains(&self.position(rule))
+    }
+
     /// The route as a target.
     pub fn target(&self) -> Target {
         Target::new(self.kind.as_str(), self.key.clone())

@@ -57,6 +57,8 @@ pub struct Route {
     /// What gateway controllers have refused. Acceptance is not kept, so that reporting it causes no work.
     pub(crate) refusals: Vec<Refusal>,
     rules: Box<[RouteRule]>,
+    /// The positions of the rules that have a name of their own.
+    pub(crate) named: Box<[usize]>,
     /// Whether `rules` was left out, which makes an HTTPRoute match everything and a GRPCRoute nothing.
     defaulted: bool,
     /// Whether a gateway reports a fault that may have cost the route some rules, or all of them.
@@ -278,8 +280,9 @@ impl ParentStatus {
 impl From<Manifest> for Route {
     fn from(Manifest { spec, status }: Manifest) -> Self {
         let defaulted = spec.rules.is_none();
-        let (mut rules, mut extensions) = (Vec::new(), Vec::new());
+        let (mut rules, mut named, mut extensions) = (Vec::new(), Vec::new(), Vec::new());
         for (rule, position) in spec.rules.unwrap_or_else(|| vec![RuleManifest::default()]).into_iter().zip(1_u32..) {
+            named.extend(rule.name.as_ref().map(|_| rules.len()));
             let name = rule.name.unwrap_or_else(|| format!("rule-{position}").into());
             extensions
                 .extend(rule.filters.into_iter().filter(Filter::is_extension).map(|filter| (name.clone(), filter)));
@@ -297,6 +300,7 @@ impl From<Manifest> for Route {
             hostnames: spec.hostnames,
             refusals: refusals.collect(),
             rules: rules.into(),
+            named: named.into(),
             defaulted,
             is_faulted,
             extensions: extensions.into(),

@@ -1,10 +1,12 @@
 //! The flags that say which provider a GatewayClass has.
 
+use std::sync::Arc;
+
 use clap::{ArgAction, Args};
 
 use crate::Provider;
 
-/// Which GatewayClasses belong to which implementation, and when their filters are taken over.
+/// Which GatewayClasses belong to which implementation, when their filters are taken over, and how they are confirmed.
 #[derive(Clone, Debug, Args)]
 pub struct ProviderFlags {
     /// Further controller names that mean Istio, beside istio.io/gateway-controller
@@ -18,6 +20,19 @@ pub struct ProviderFlags {
     /// Replace Kuadrant's filter even if it holds tracing, extensions or settings that would be lost
     #[arg(long, env = "STATUTE_TAKE_OVER_LOSSY_FILTERS", default_value_t = false, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
     pub(crate) take_over_lossy_filters: bool,
+
+    /// Confirm Statute's own filter by asking the gateways' pods. Turn it off if a mesh or network policy blocks the call
+    #[arg(long, env = "STATUTE_VERIFY_PROXIES", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    pub(crate) verify_proxies: bool,
+
+    /// Where Envoy Gateway runs its proxies, unless it runs them beside their Gateways
+    #[arg(
+        long,
+        env = "STATUTE_ENVOY_GATEWAY_NAMESPACE",
+        default_value = "envoy-gateway-system",
+        value_name = "NAMESPACE"
+    )]
+    pub(crate) envoy_gateway_namespace: Arc<str>,
 }
 
 impl ProviderFlags {

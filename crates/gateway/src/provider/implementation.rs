@@ -1,12 +1,18 @@
 //! All that differs between gateway implementations.
 
-use statute_object::{Address, Canonical, Key, Resource};
+use std::sync::Arc;
+
+use statute_filter_core::config::Naming;
+use statute_object::{Address, Canonical, Key, Object, Resource};
 use statute_policy::Watches;
+use statute_probe::Pod;
 use statute_status::Gap;
 use statute_topology::{Attachment, GatewayNode, Listener, Match, RouteRule};
 
 use crate::{
-    Backend, Config, FilterOverride, Settings, Source,
+    Backend, FilterOverride, ProviderFlags, Settings, Source,
+    composition::Plugin,
+    native::module::Module,
     provider::route_order::{GrpcPaths, Precedence, RouteFacts, Uncertainty},
     resource::{GatewayResource, ProviderCaches},
 };
@@ -16,7 +22,7 @@ pub(crate) trait Implementation {
     fn controller_name(&self) -> &'static str;
 
     /// Watches the types below, and whatever else it reads.
-    fn watch(&self, caches: &mut ProviderCaches, watches: &mut Watches);
+    fn watch(&self, flags: &ProviderFlags, caches: &mut ProviderCaches, watches: &mut Watches);
 
     /// The type that carries the filter.
     fn filter_resource(&self) -> Resource;
@@ -30,7 +36,7 @@ pub(crate) trait Implementation {
     }
 
     /// `refusal` is what the API server said of the last write.
-    fn filter_spec(&self, gateway: &Key, config: &Config, settings: &Settings, refusal: Option<&str>) -> Canonical;
+    fn filter_spec(&self, gateway: &Key, plugin: &Plugin, module: &Module, refusal: Option<&str>) -> Canonical;
 
     /// Whether the spec that follows this refusal leaves out its cause, so that nobody need be told of it.
     fn works_around(&self, _refusal: &str) -> bool {
@@ -61,6 +67,23 @@ pub(crate) trait Implementation {
     /// The ports on which the proxy may receive the requests for a listener's port.
     fn proxy_ports(&self, port: u16, _node: &GatewayNode) -> Vec<u16> {
         vec![port]
+    }
+
+    /// A Gateway's pods, ready or not.
+    fn pods(&self, gateway: &Key, flags: &ProviderFlags, caches: &ProviderCaches) -> Vec<Arc<Object<Pod>>>;
+
+    /// The name of the container port that serves Envoy's statistics, and its usual number.
+    fn stats_port(&self) -> (&'static str, u16);
+
+    /// How the filter is to read Envoy's names.
+    fn naming(&self) -> Naming;
+
+    /// What the names of a rule's routes in Envoy say of it.
+    fn rule_name(&self, attachment: &Attachment, rule: &RouteRule) -> String;
+
+    /// How the names of a listener's virtual hosts begin, if they are named after it.
+    fn listener_name(&self, _gateway: &Key, _listener: &Listener) -> Option<String> {
+        None
     }
 
     fn grpc_paths(&self) -> GrpcPaths;

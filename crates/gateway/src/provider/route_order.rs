@@ -1,8 +1,11 @@
 //! The terms in which a provider says how it turns route rules into Envoy's routes, and in what order.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
-use statute_topology::{Attachment, GrpcMethod, Hostname, Match, MatchType, PathMatch, PathType, RouteKind, RouteRule};
+use statute_object::Key;
+use statute_topology::{
+    Attachment, GatewayNode, GrpcMethod, Hostname, Match, MatchType, PathMatch, PathType, RouteKind, RouteRule,
+};
 
 /// Sorts the route that Envoy tries first to the front: by a list of scores, and then by kind if that matters.
 pub(crate) type Precedence = (Reverse<[usize; 7]>, Option<RouteKind>);
@@ -53,6 +56,41 @@ impl RouteFacts<'_> {
     /// Whether the gateway has reported a fault in the route or its listener.
     pub(crate) fn is_faulted(&self) -> bool {
         self.attachment.is_faulted() || self.attachment.listener.may_be_unserved()
+    }
+}
+
+/// A Gateway's listeners and routes, indexed for [`RouteFacts`].
+pub(crate) struct NameIndex<'a> {
+    listeners: BTreeSet<(u16, Hostname)>,
+    grpc_routes: BTreeSet<&'a Key>,
+    http_routes: BTreeSet<&'a Key>,
+}
+
+impl<'a> NameIndex<'a> {
+    pub(crate) fn new(node: &'a GatewayNode) -> Self {
+        let routes =
+            |kind| node.attachments.iter().filter(|route| route.kind == kind).map(|route| &route.key).collect();
+        Self {
+            listeners: node.http_listeners().map(|listener| (listener.port, listener.hosts())).collect(),
+            grpc_routes: routes(RouteKind::Grpc),
+            http_routes: routes(RouteKind::Http),
+        }
+    }
+
+    pub(crate) fn facts<'b>(
+        &self,
+        attachment: &'b Attachment,
+        rule: &'b RouteRule,
+        host: &'b Hostname,
+    ) -> RouteFacts<'b> {
+        let Attachment { listener, key, .. } = attachment;
+        let own = listener.hosts();
+        let narrower_listener = host
+            .and_wider()
+            .take_while(|name| *name != own)
+            .find(|name| self.listeners.contains(&(listener.port, name.clone())));
+        let shares_its_name = self.grpc_routes.contains(key) && self.http_routes.contains(key);
+        RouteFacts { attachment, rule, host, narrower_listener, shares_its_name }
     }
 }
 

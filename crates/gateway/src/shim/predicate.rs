@@ -111,12 +111,7 @@ fn is_under(path: &str, prefix: &str) -> bool {
 
 /// Gateways match a whole value, and CEL's `matches` any part of one.
 fn matches(subject: &str, re2: &str) -> Result<String, String> {
-    let alone = pattern::from_re2(re2);
-    let whole = format!("^(?:{alone})$");
-    // Alone first: `a)|(b` would pass once it is wrapped.
-    pattern::check(&alone)
-        .and_then(|()| pattern::check(&whole))
-        .map_err(|cause| format!("the regular expression {re2:?} ({cause})"))?;
+    let whole = pattern::whole(re2).map_err(|cause| format!("the regular expression {re2:?} ({cause})"))?;
     Ok(format!("{subject}.matches({})", quote(&whole)))
 }
 

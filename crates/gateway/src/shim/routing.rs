@@ -6,13 +6,12 @@ use std::{
     sync::Arc,
 };
 
-use statute_object::Key;
 use statute_status::{Obstacle, Target};
-use statute_topology::{Attachment, GatewayNode, Hostname, Listener, RouteKind, RouteRule};
+use statute_topology::{Attachment, GatewayNode, Hostname, Listener, RouteRule};
 
 use crate::{
     Action, Predicate, Provider, Row, Table,
-    provider::route_order::{RouteFacts, Uncertainty},
+    provider::route_order::{NameIndex, Uncertainty},
     shim::{
         overlap::{self, Candidate},
         table::does_the_same,
@@ -101,36 +100,6 @@ impl Layout<'_> {
             table.keep_rows(earlier, |route| routes.contains(route));
         }
         table.simplified()
-    }
-}
-
-/// A Gateway's listeners and routes, indexed for [`RouteFacts`].
-struct NameIndex<'a> {
-    listeners: BTreeSet<(u16, Hostname)>,
-    grpc_routes: BTreeSet<&'a Key>,
-    http_routes: BTreeSet<&'a Key>,
-}
-
-impl<'a> NameIndex<'a> {
-    fn new(node: &'a GatewayNode) -> Self {
-        let routes =
-            |kind| node.attachments.iter().filter(|route| route.kind == kind).map(|route| &route.key).collect();
-        Self {
-            listeners: node.http_listeners().map(|listener| (listener.port, listener.hosts())).collect(),
-            grpc_routes: routes(RouteKind::Grpc),
-            http_routes: routes(RouteKind::Http),
-        }
-    }
-
-    fn facts<'b>(&self, attachment: &'b Attachment, rule: &'b RouteRule, host: &'b Hostname) -> RouteFacts<'b> {
-        let Attachment { listener, key, .. } = attachment;
-        let own = listener.hosts();
-        let narrower_listener = host
-            .and_wider()
-            .take_while(|name| *name != own)
-            .find(|name| self.listeners.contains(&(listener.port, name.clone())));
-        let shares_its_name = self.grpc_routes.contains(key) && self.http_routes.contains(key);
-        RouteFacts { attachment, rule, host, narrower_listener, shares_its_name }
     }
 }
 

@@ -101,6 +101,10 @@ impl Table {
         self
     }
 
+    pub(crate) fn has_route(&self, route: &str) -> bool {
+        self.hosts.values().flatten().any(|row| row.route.as_deref() == Some(route))
+    }
+
     pub(crate) fn is_guarded(&self) -> bool {
         self.rows(&Hostname::any()).first().is_some_and(Row::is_host_guard)
     }

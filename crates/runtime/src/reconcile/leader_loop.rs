@@ -1,10 +1,14 @@
 //! One term as leader: passes, and the writes that they lead to, in order of importance.
 
-use std::{collections::VecDeque, future, time::Duration};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    future,
+    time::Duration,
+};
 
 use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use jiff::Timestamp;
-use statute_object::{Pass, Write};
+use statute_object::{Key, Meta, Pass, Resource, Write};
 use statute_policy::{Controller, PolicyKind, Report};
 use statute_status::Gap;
 use tokio::{
@@ -18,6 +22,7 @@ use crate::{
     reconcile::state::ProcessState,
     status::{
         affected::AffectedConditions,
+        events::{CONFIG_MAPS, Notice},
         queue::{StatusQueue, StatusWrite},
         startup_delay::StartupDelay,
     },
@@ -82,6 +87,8 @@ pub(crate) struct LeaderLoop<'a, C: Controller> {
     at_rest: bool,
     has_judged: bool,
     events: VecDeque<Write>,
+    /// The cause for each ConfigMap whose settings the last pass ignored.
+    ignored_settings: BTreeMap<Key, String>,
     in_flight: FuturesUnordered<LocalBoxFuture<'a, (QueuedWrite, WriteOutcome)>>,
 }
 
@@ -107,6 +114,7 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
             at_rest: false,
             has_judged: false,
             events: VecDeque::new(),
+            ignored_settings: BTreeMap::new(),
             in_flight: FuturesUnordered::new(),
         }
     }
@@ -193,6 +201,7 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
                 .values()
                 .filter_map(|stored| if retiring { stored.retraction() } else { stored.release.as_deref().cloned() }),
         );
+        self.report_ignored_settings(&pass);
         self.defer_if_cache_stale(&mut report, &pass.writes, started);
         let coverage = report.coverage;
         self.statuses.record(report, &mut self.affected, &self.cause, started);
@@ -215,6 +224,30 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
         }
         if let Some(delay) = pass.again_in {
             self.schedule_pass(Instant::now() + delay);
+        }
+    }
+
+    /// Each new cause gets an Event.
+    fn report_ignored_settings(&mut self, pass: &Pass<'_>) {
+        let now = pass.ignored_settings().map(|(map, cause)| (map.key(), cause.into())).collect();
+        let before = std::mem::replace(&mut self.ignored_settings, now);
+        if before == self.ignored_settings {
+            return;
+        }
+        self.state.writer.metrics.set_settings_ignored(self.ignored_settings.keys().map(|key| &*key.name));
+        for (map, cause) in pass.ignored_settings() {
+            if before.get(&map.key()).is_none_or(|known| known != cause) {
+                self.queue_event(Notice::settings_ignored(cause), (CONFIG_MAPS, map));
+            }
+        }
+    }
+
+    fn queue_event(&mut self, notice: Notice, regarding: (Resource, &Meta)) {
+        if self.events.len() < EVENT_BACKLOG {
+            let reporter = (C::Kind::RESOURCE.kind, &*self.state.identity);
+            self.events.push_back(notice.write(regarding, reporter, Timestamp::now()));
+        } else {
+            self.state.writer.metrics.count_dropped_event();
         }
     }
 
@@ -331,16 +364,7 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
                     metrics.observe_programmed(took);
                 }
                 let Some(event) = status.event.filter(|_| *outcome == WriteOutcome::Done) else { return };
-                if self.events.len() < EVENT_BACKLOG {
-                    self.events.push_back(event.write(
-                        C::Kind::RESOURCE,
-                        &status.policy,
-                        &self.state.identity,
-                        Timestamp::now(),
-                    ));
-                } else {
-                    metrics.count_dropped_event();
-                }
+                self.queue_event(event, (C::Kind::RESOURCE, &status.policy));
             }
             QueuedWrite::Mark(write) => self.affected.finish(&write, outcome, now),
             QueuedWrite::Event(_) => {}

@@ -1,4 +1,4 @@
-//! The Kubernetes Event that a change of status deserves, if any.
+//! The Kubernetes Event that a change of status deserves, if any, and that for settings which are ignored.
 
 use jiff::Timestamp;
 use k8s_openapi::{
@@ -9,15 +9,16 @@ use statute_object::{Change, Digest, Meta, Resource, Write};
 use statute_status::{ConditionStatus, ConditionType, Phase, PolicyStatus, controller_name};
 
 pub(crate) const EVENTS: Resource = Resource::new("events.k8s.io", "v1", "Event", "events");
+pub(crate) const CONFIG_MAPS: Resource = Resource::new("", "v1", "ConfigMap", "configmaps");
 
 #[derive(Debug)]
-pub(crate) struct PolicyEvent {
+pub(crate) struct Notice {
     warning: bool,
     reason: String,
     note: String,
 }
 
-impl PolicyEvent {
+impl Notice {
     /// A new phase other than `Pending`, or else `Overridden` or `Overriding` turning true.
     pub(crate) fn between(old: Option<&PolicyStatus>, new: &PolicyStatus) -> Option<Self> {
         if let Some(phase) =
@@ -34,11 +35,26 @@ impl PolicyEvent {
         Some(Self { warning: false, reason: condition.reason.clone(), note: condition.message.clone() })
     }
 
+    pub(crate) fn settings_ignored(cause: &str) -> Self {
+        /// An Event's note takes 1,024 bytes, and the cause quotes what a user wrote.
+        const MOST: usize = 1000;
+        let note = cause.get(..cause.floor_char_boundary(MOST)).unwrap_or_default().into();
+        Self { warning: true, reason: "SettingsIgnored".into(), note }
+    }
+
     /// Each change gets an Event of its own. kube's recorder would fold it into a series and lose its note.
-    pub(crate) fn write(self, resource: Resource, policy: &Meta, instance: &str, now: Timestamp) -> Write {
-        let stem: String = policy.name.chars().take(200).collect();
-        let key =
-            policy.key().sibling(format!("{}.{}", stem.trim_end_matches(['.', '-']), Digest::of(&(&policy.uid, now))));
+    pub(crate) fn write(
+        self,
+        (resource, object): (Resource, &Meta),
+        (kind, instance): (&str, &str),
+        now: Timestamp,
+    ) -> Write {
+        let stem: String = object.name.chars().take(200).collect();
+        let key = object.key().sibling(format!(
+            "{}.{}",
+            stem.trim_end_matches(['.', '-']),
+            Digest::of(&(&object.uid, kind, now))
+        ));
         let namespace = Some(key.namespace.to_string());
         let event = Event {
             metadata: ObjectMeta {
@@ -51,14 +67,14 @@ impl PolicyEvent {
             action: Some("Reconcile".into()),
             reason: Some(self.reason),
             note: Some(self.note),
-            reporting_controller: Some(controller_name(resource.kind)),
+            reporting_controller: Some(controller_name(kind)),
             reporting_instance: Some(instance.into()),
             regarding: Some(ObjectReference {
                 api_version: Some(resource.api_version()),
                 kind: Some(resource.kind.into()),
-                name: Some(policy.name.to_string()),
+                name: Some(object.name.to_string()),
                 namespace,
-                uid: Some(policy.uid.to_string()),
+                uid: Some(object.uid.to_string()),
                 ..ObjectReference::default()
             }),
             ..Event::default()

@@ -11,7 +11,7 @@ use tracing::Span;
 
 use crate::{
     cache::stored_policy::StoredPolicy,
-    status::{affected::AffectedConditions, due_queue::DueQueue, events::PolicyEvent},
+    status::{affected::AffectedConditions, due_queue::DueQueue, events::Notice},
     write::{
         backoff::{NextAttempt, WriteBackoff},
         outcome::WriteOutcome,
@@ -63,7 +63,7 @@ pub(crate) struct StatusWrite {
     pub(crate) write: Write,
     pub(crate) cause: Span,
     pub(crate) policy: Meta,
-    pub(crate) event: Option<PolicyEvent>,
+    pub(crate) event: Option<Notice>,
     active: bool,
 }
 
@@ -264,7 +264,7 @@ impl<K: PolicyKind> StatusQueue<K> {
             write,
             cause: entry.cause.clone(),
             policy,
-            event: PolicyEvent::between(old, &new),
+            event: Notice::between(old, &new),
             active: new.is_active(),
         })
     }

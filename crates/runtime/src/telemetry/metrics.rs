@@ -29,6 +29,7 @@ pub(crate) struct Metrics {
     time_to_programmed: Histogram,
     queue_depth: IntGauge,
     leader: IntGauge,
+    settings_ignored: IntGaugeVec,
     /// Absent unless this process leads and has made a pass.
     coverage: Mutex<Option<Coverage>>,
 }
@@ -79,6 +80,13 @@ impl Metrics {
             )?,
             queue_depth: gauge(opts("statute_queue_depth", "Writes that are waiting their turn."))?,
             leader: gauge(opts("statute_leader", "1 while this replica leads."))?,
+            settings_ignored: register(
+                &registry,
+                IntGaugeVec::new(
+                    opts("statute_settings_ignored", "1 for each ConfigMap whose settings are not in force."),
+                    &["configmap"],
+                ),
+            )?,
             coverage: Mutex::default(),
             registry,
         })
@@ -103,6 +111,11 @@ impl Metrics {
         *self.coverage.lock().unwrap_or_else(PoisonError::into_inner) = Some(coverage);
     }
 
+    pub(crate) fn set_settings_ignored<'a>(&self, maps: impl Iterator<Item = &'a str>) {
+        self.settings_ignored.reset();
+        maps.for_each(|name| self.settings_ignored.with_label_values(&[name]).set(1));
+    }
+
     pub(crate) fn observe_programmed(&self, took: Duration) {
         self.time_to_programmed.observe(took.as_secs_f64());
     }
@@ -114,6 +127,7 @@ impl Metrics {
     pub(crate) fn set_leading(&self, leading: bool) {
         self.leader.set(leading.into());
         self.queue_depth.set(0);
+        self.settings_ignored.reset();
         *self.coverage.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 

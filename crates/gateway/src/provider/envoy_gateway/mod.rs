@@ -6,9 +6,13 @@ mod resources;
 mod route_order;
 mod status;
 
+use std::{collections::BTreeSet, sync::Arc};
+
 use serde_json::json;
-use statute_object::{Address, Canonical, Key, Resource};
+use statute_filter_core::config::Naming;
+use statute_object::{Address, Canonical, Key, Object, Resource};
 use statute_policy::{Selection, Watches};
+use statute_probe::Pod;
 use statute_status::Gap;
 use statute_topology::{Attachment, GatewayNode, Listener, Match, RouteRule};
 
@@ -17,7 +21,9 @@ use self::{
     resources::{EnvoyExtensionPolicy, EnvoyPatchPolicy},
 };
 use crate::{
-    Config, FilterOverride, Settings,
+    FilterOverride, ProviderFlags,
+    composition::Plugin,
+    native::module::Module,
     provider::{
         implementation::{ClusterInputs, Implementation},
         route_order::{GrpcPaths, Precedence, RouteFacts, Uncertainty},
@@ -26,6 +32,10 @@ use crate::{
     resource::{GatewayResource, ProviderCaches, ResourceKind},
 };
 
+/// The labels by which a proxy's pod says whose it is.
+const OWNER_NAME: &str = "gateway.envoyproxy.io/owning-gateway-name";
+const OWNER_NAMESPACE: &str = "gateway.envoyproxy.io/owning-gateway-namespace";
+
 pub(super) struct EnvoyGateway;
 
 impl Implementation for EnvoyGateway {
@@ -33,10 +43,13 @@ impl Implementation for EnvoyGateway {
         "gateway.envoyproxy.io/gatewayclass-controller"
     }
 
-    fn watch(&self, caches: &mut ProviderCaches, watches: &mut Watches) {
+    fn watch(&self, flags: &ProviderFlags, caches: &mut ProviderCaches, watches: &mut Watches) {
         caches.watch::<EnvoyExtensionPolicy>(watches);
         caches.watch::<EnvoyPatchPolicy>(watches);
         caches.watch_other::<ExtensionTargets>(watches, Selection::default());
+        if flags.verify_proxies {
+            caches.watch_pods(watches, OWNER_NAME);
+        }
     }
 
     fn filter_resource(&self) -> Resource {
@@ -48,18 +61,23 @@ impl Implementation for EnvoyGateway {
     }
 
     /// It has no field by which a module that has crashed is started again.
-    fn filter_spec(&self, gateway: &Key, config: &Config, settings: &Settings, _: Option<&str>) -> Canonical {
-        let mut image = json!({"url": settings.image()});
-        if let Some(name) = settings.image_pull_secret() {
-            insert(&mut image, "pullSecretRef", json!({"group": "", "kind": "Secret", "name": name}));
-        }
-        let wasm = json!({
-            "name": "kuadrant-wasm-shim",
-            "rootID": "kuadrant_wasm_shim",
-            "failOpen": false,
-            "code": {"type": "Image", "image": image},
-        });
-        let wasm = [With::field(wasm, "config", config)];
+    fn filter_spec(&self, gateway: &Key, plugin: &Plugin, module: &Module, _: Option<&str>) -> Canonical {
+        let code = match module {
+            Module::Image { image, image_pull_secret } => {
+                let mut image = json!({"url": image});
+                if let Some(name) = image_pull_secret {
+                    insert(&mut image, "pullSecretRef", json!({"group": "", "kind": "Secret", "name": name}));
+                }
+                json!({"type": "Image", "image": image})
+            }
+            Module::Url { url, sha256 } => json!({"type": "HTTP", "http": {"url": url, "sha256": sha256}}),
+        };
+        let (name, root) = match plugin {
+            Plugin::Shim(_) => ("kuadrant-wasm-shim", "kuadrant_wasm_shim"),
+            Plugin::Native(_) => ("statute-filter", "statute_filter"),
+        };
+        let wasm = json!({"name": name, "rootID": root, "failOpen": false, "code": code});
+        let wasm = [With::field(wasm, "config", plugin)];
         Canonical::of(&With::field(json!({"targetRefs": [target_ref(gateway)]}), "wasm", wasm))
     }
 
@@ -96,6 +114,31 @@ impl Implementation for EnvoyGateway {
         let is_free =
             |moved: &u16| node.listeners().iter().chain(node.http_listeners()).all(|listener| listener.port != *moved);
         [port].into_iter().chain(moved.filter(is_free)).collect()
+    }
+
+    /// Anybody can put the labels on a pod, so they count only in the two namespaces where the proxies may run.
+    fn pods(&self, gateway: &Key, flags: &ProviderFlags, caches: &ProviderCaches) -> Vec<Arc<Object<Pod>>> {
+        let namespaces = BTreeSet::from([&flags.envoy_gateway_namespace, &gateway.namespace]);
+        let pods = namespaces.into_iter().flat_map(|namespace| caches.pods(namespace, (OWNER_NAME, &gateway.name)));
+        pods.filter(|pod| pod.meta.has_label((OWNER_NAMESPACE, &gateway.namespace))).collect()
+    }
+
+    fn stats_port(&self) -> (&'static str, u16) {
+        ("metrics", 19001)
+    }
+
+    fn naming(&self) -> Naming {
+        Naming::EnvoyGateway
+    }
+
+    fn rule_name(&self, attachment: &Attachment, rule: &RouteRule) -> String {
+        let kind = attachment.kind.as_str().to_ascii_lowercase();
+        format!("{kind}/{}/rule/{}", attachment.key, attachment.position(rule))
+    }
+
+    /// The name of a ListenerSet's listener has the set's namespace and name in it already.
+    fn listener_name(&self, gateway: &Key, listener: &Listener) -> Option<String> {
+        Some(format!("{gateway}/{}", listener.name))
     }
 
     fn grpc_paths(&self) -> GrpcPaths {

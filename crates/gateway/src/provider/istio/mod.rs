@@ -4,15 +4,21 @@ mod misdirected;
 mod resources;
 mod route_order;
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
-use statute_object::{Address, Canonical, Key, Meta, Resource};
-use statute_policy::{Selection, Watches};
+use statute_filter_core::config::Naming;
+use statute_object::{Address, Canonical, Key, Object, Resource};
+use statute_policy::Watches;
+use statute_probe::Pod;
 use statute_status::Obstacle;
 use statute_topology::{Attachment, Gateway, GatewayNode, Match, RouteRule};
 
-use self::resources::{EnvoyFilter, GatewayPod, WasmPlugin};
+use self::resources::{EnvoyFilter, WasmPlugin};
 use crate::{
-    Config, FilterOverride, Settings, Source,
+    FilterOverride, ProviderFlags, Settings, Source,
+    composition::Plugin,
+    native::module::Module,
     provider::{
         implementation::{ClusterInputs, Implementation},
         route_order::{GrpcPaths, Precedence, RouteFacts, Uncertainty},
@@ -35,13 +41,10 @@ impl Implementation for Istio {
         "istio.io/gateway-controller"
     }
 
-    fn watch(&self, caches: &mut ProviderCaches, watches: &mut Watches) {
+    fn watch(&self, _: &ProviderFlags, caches: &mut ProviderCaches, watches: &mut Watches) {
         caches.watch::<WasmPlugin>(watches);
         caches.watch::<EnvoyFilter>(watches);
-        caches.watch_other::<GatewayPod>(
-            watches,
-            Selection { labels: Some(GATEWAY_NAME.into()), ..Selection::default() },
-        );
+        caches.watch_pods(watches, GATEWAY_NAME);
     }
 
     fn filter_resource(&self) -> Resource {
@@ -57,17 +60,21 @@ impl Implementation for Istio {
         Some(EnvoyFilter::RESOURCE)
     }
 
-    fn filter_spec(&self, gateway: &Key, config: &Config, settings: &Settings, refusal: Option<&str>) -> Canonical {
-        let url = format!("oci://{}", settings.image());
-        let mut spec = json!({"targetRefs": [target_ref(gateway)], "phase": "STATS", "url": url});
-        if let Some(name) = settings.image_pull_secret() {
-            insert(&mut spec, "imagePullSecret", json!(name));
-        }
+    fn filter_spec(&self, gateway: &Key, plugin: &Plugin, module: &Module, refusal: Option<&str>) -> Canonical {
+        let mut spec = match module {
+            Module::Image { image, image_pull_secret: None } => json!({"url": format!("oci://{image}")}),
+            Module::Image { image, image_pull_secret } => {
+                json!({"url": format!("oci://{image}"), "imagePullSecret": image_pull_secret})
+            }
+            Module::Url { url, sha256 } => json!({"url": url, "sha256": sha256}),
+        };
+        insert(&mut spec, "targetRefs", json!([target_ref(gateway)]));
+        insert(&mut spec, "phase", json!("STATS"));
         // A module that has crashed is started again.
         if !refusal.is_some_and(|refusal| self.works_around(refusal)) {
             insert(&mut spec, FAIL_STRATEGY, json!("FAIL_RELOAD"));
         }
-        Canonical::of(&With::field(spec, "pluginConfig", config))
+        Canonical::of(&With::field(spec, "pluginConfig", plugin))
     }
 
     fn works_around(&self, refusal: &str) -> bool {
@@ -106,9 +113,8 @@ impl Implementation for Istio {
         caches: &ProviderCaches,
     ) -> Option<FilterOverride> {
         let gateway @ Key { namespace, name } = node.key();
-        let is_own = |meta: &Meta| meta.namespace == *namespace && meta.has_label((GATEWAY_NAME, name));
         let is_by_hand = node.gateway.readable().is_some_and(Gateway::names_its_service);
-        if !is_by_hand || caches.others::<GatewayPod>().values().any(|pod| is_own(&pod.meta)) {
+        if !is_by_hand || !caches.pods(namespace, (GATEWAY_NAME, name)).is_empty() {
             return None;
         }
         let obstacle = Obstacle::because(format!(
@@ -116,6 +122,28 @@ impl Implementation for Istio {
              {GATEWAY_NAME}={name}, without which Istio gives a pod no filter"
         ));
         FilterOverride::find(node, |_, _| Some(obstacle.clone()))
+    }
+
+    fn pods(&self, gateway: &Key, _: &ProviderFlags, caches: &ProviderCaches) -> Vec<Arc<Object<Pod>>> {
+        caches.pods(&gateway.namespace, (GATEWAY_NAME, &gateway.name))
+    }
+
+    fn stats_port(&self) -> (&'static str, u16) {
+        ("http-envoy-prom", 15090)
+    }
+
+    fn naming(&self) -> Naming {
+        Naming::Istio
+    }
+
+    /// A rule with a name of its own goes by that alone, though any route's author may choose it.
+    fn rule_name(&self, attachment: &Attachment, rule: &RouteRule) -> String {
+        let Key { namespace, name } = &attachment.key;
+        if attachment.is_named(rule) {
+            rule.name.to_string()
+        } else {
+            format!("{namespace}.{name}.{}", attachment.position(rule))
+        }
     }
 
     fn grpc_paths(&self) -> GrpcPaths {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-use statute_object::{Body, Canonical, Resource};
+use statute_object::{Canonical, Resource};
 
 use crate::resource::ResourceKind;
 
@@ -49,13 +49,4 @@ impl ResourceKind for EnvoyFilter {
         let EnvoyFilterSpec { config_patches } = spec.read().unwrap_or_default();
         config_patches.first().is_some_and(|patch| patch.pointer("/patch/value/transport_socket").is_some())
     }
-}
-
-/// A pod that says which Gateway it serves.
-#[derive(Debug, PartialEq, Eq, Deserialize)]
-pub(super) struct GatewayPod {}
-
-impl Body for GatewayPod {
-    const RESOURCE: Resource = Resource::new("", "v1", "Pod", "pods");
-    const METADATA_ONLY: bool = true;
 }

@@ -1,0 +1,88 @@
+//! The values of the attributes that expressions read.
+
+use std::collections::HashMap;
+
+use cel::{Value, objects::Key};
+use chrono::{DateTime, TimeDelta};
+use prost_types::{Struct, value::Kind};
+
+use crate::{Proxy, Request};
+
+/// The variables that an expression can read from.
+pub(crate) const ROOTS: [&str; 5] = ["request", "source", "destination", "metadata", "auth"];
+
+pub(crate) struct Attributes<'a> {
+    pub(crate) request: &'a Request,
+    /// What auth has exported.
+    pub(crate) auth: Option<&'a Struct>,
+    pub(crate) proxy: &'a dyn Proxy,
+}
+
+impl Attributes<'_> {
+    /// The value at a path such as `["request", "method"]`, unless the request has none.
+    pub(crate) fn get(&self, path: &[&str]) -> Option<Value> {
+        let Self { request, proxy, .. } = self;
+        match path {
+            ["request", "headers"] => {
+                Some(map(request.headers.iter().map(|(name, value)| (&**name, value.as_str().into()))))
+            }
+            ["request", "headers", name] => request.header(name).map(Into::into),
+            ["request", "method"] => Some(request.method().into()),
+            ["request", "host"] => Some(request.host().into()),
+            ["request", "path"] => Some(request.path().into()),
+            ["request", "url_path"] => Some(request.url_path().into()),
+            ["request", "query"] => Some(request.query().into()),
+            ["request", "scheme"] => request.header(":scheme").map(Into::into),
+            ["request", "id"] => request.header("x-request-id").map(Into::into),
+            ["request", "referer"] => request.header("referer").map(Into::into),
+            ["request", "useragent"] => request.header("user-agent").map(Into::into),
+            ["request", "grpc"] => {
+                request.grpc().map(|(service, method)| map([("service", service.into()), ("method", method.into())]))
+            }
+            ["request", "grpc", "service"] => Some(request.grpc()?.0.into()),
+            ["request", "grpc", "method"] => Some(request.grpc()?.1.into()),
+            ["request", "time"] => Some(Value::Timestamp(DateTime::from_timestamp_nanos(proxy.number(path)?).into())),
+            ["request", "duration"] => Some(Value::Duration(TimeDelta::nanoseconds(proxy.number(path)?))),
+            ["request", "size" | "total_size"] | ["source" | "destination", "port"] => {
+                proxy.number(path).map(Into::into)
+            }
+            ["request", "protocol"] | ["source" | "destination", "address"] => proxy.text(path).map(Into::into),
+            ["source", "remote_address"] => {
+                Some(proxy.text(&["source", "address"])?.rsplit_once(':')?.0.trim_matches(['[', ']']).into())
+            }
+            ["metadata", _, ..] => {
+                let text = proxy.text(path)?;
+                let json = serde_json::from_str(&text).ok();
+                Some(json.map_or_else(|| text.into(), |json| from_json(&json)))
+            }
+            ["auth", outer @ .., last] => {
+                let parent = outer.iter().try_fold(self.auth?, |parent, name| match &parent.fields.get(*name)?.kind {
+                    Some(Kind::StructValue(inner)) => Some(inner),
+                    _ => None,
+                });
+                parent?.fields.get(*last).map(from_protobuf)
+            }
+            _ => None,
+        }
+    }
+}
+
+fn map<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+    entries.into_iter().map(|(name, value)| (Key::from(name), value)).collect::<HashMap<_, _>>().into()
+}
+
+fn from_protobuf(value: &prost_types::Value) -> Value {
+    match &value.kind {
+        None | Some(Kind::NullValue(_)) => Value::Null,
+        Some(Kind::NumberValue(number)) => (*number).into(),
+        Some(Kind::StringValue(text)) => text.as_str().into(),
+        Some(Kind::BoolValue(holds)) => (*holds).into(),
+        Some(Kind::StructValue(inner)) => map(inner.fields.iter().map(|(name, value)| (&**name, from_protobuf(value)))),
+        Some(Kind::ListValue(list)) => list.values.iter().map(from_protobuf).collect::<Vec<_>>().into(),
+    }
+}
+
+/// Other filters' metadata can have any shape.
+fn from_json(json: &serde_json::Value) -> Value {
+    cel::to_value(json).unwrap_or(Value::Null)
+}

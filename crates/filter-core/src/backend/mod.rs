@@ -1,0 +1,35 @@
+//! The calls to Authorino and Limitador, and what their answers mean.
+
+pub mod proto;
+
+pub(crate) mod auth;
+pub(crate) mod limits;
+
+use std::time::Duration;
+
+use self::proto::HeaderValue;
+use crate::{Call, config::Backend};
+
+/// The most bytes of a backend's answer. A longer one counts as a failure.
+pub const MAX_REPLY: usize = 1 << 20;
+
+/// Any answer to it shows that the proxy reaches the backend, even that there is no such service.
+pub(crate) fn health_check(backend: &Backend) -> Call {
+    Call { timeout: Duration::from_secs(2), ..call(backend, "grpc.health.v1.Health", "Check", Vec::new()) }
+}
+
+fn call(backend: &Backend, service: &'static str, method: &'static str, message: Vec<u8>) -> Call {
+    let timeout = Duration::from_millis(backend.timeout_ms.into());
+    Call { cluster: backend.cluster.clone(), service, method, message, timeout }
+}
+
+/// A backend's header, unless it is not valid in HTTP, or would change the message's framing or its virtual host.
+fn header(HeaderValue { mut key, value }: HeaderValue) -> Option<(String, String)> {
+    key.make_ascii_lowercase();
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+    let is_valid = !key.is_empty()
+        && key.bytes().all(is_token)
+        && !["host", "content-length", "transfer-encoding"].contains(&&*key)
+        && value.bytes().all(|byte| byte == b'\t' || !byte.is_ascii_control());
+    is_valid.then_some((key, value))
+}

@@ -1,0 +1,53 @@
+//! An auth action, from its `when` to Authorino's answer.
+
+use super::{Effect, State, Step, count, outcome};
+use crate::{
+    Expression, Proxy, Response,
+    backend::auth::{Verdict, check, verdict},
+    config::Backend,
+    stats::Outcome,
+    table::Auth,
+};
+
+impl State {
+    pub(super) fn start_auth(&mut self, auth: &Auth, backend: &Backend, proxy: &dyn Proxy) -> Step {
+        for name in auth.headers.iter().filter(|name| !auth.monitor && self.request.header(name).is_some()) {
+            self.changes.entry(name.clone()).or_insert(None);
+        }
+        match Expression::all_hold(&auth.when, &self.attributes(proxy)) {
+            Some(true) => Step::Break(Effect::Call(check(backend, &auth.config, &mut self.request, proxy))),
+            Some(false) => Step::Continue(()),
+            None => {
+                record(auth, Outcome::Error, proxy);
+                if auth.monitor { Step::Continue(()) } else { Step::Break(Effect::Respond(Response::unavailable())) }
+            }
+        }
+    }
+
+    pub(super) fn end_auth(&mut self, auth: &Auth, reply: Option<&[u8]>, backend: &Backend, proxy: &dyn Proxy) -> Step {
+        let verdict = reply.and_then(verdict);
+        let outcome =
+            outcome(verdict.as_ref().map(|verdict| matches!(verdict, Verdict::Denied(_))), auth.monitor, backend);
+        record(auth, outcome, proxy);
+        match verdict {
+            _ if auth.monitor => {}
+            Some(Verdict::Denied(response)) => return Step::Break(Effect::Respond(response)),
+            // Of several checks, the first has the say.
+            Some(Verdict::Allowed { headers, exports }) => {
+                for (name, value) in headers {
+                    // An AuthConfig empties a header that the caller sent, since wasm-shim cannot remove one.
+                    let change = self.changes.entry(name).or_insert(None);
+                    *change = change.take().or(Some(value).filter(|value| !value.is_empty()));
+                }
+                self.exports.get_or_insert_with(|| exports.unwrap_or_default());
+            }
+            None if backend.fail_open => {}
+            None => return Step::Break(Effect::Respond(Response::unavailable())),
+        }
+        Step::Continue(())
+    }
+}
+
+fn record(auth: &Auth, outcome: Outcome, proxy: &dyn Proxy) {
+    count(proxy, outcome, auth.monitor, "AuthPolicy", auth.policies.iter().map(|policy| (&**policy, "")));
+}

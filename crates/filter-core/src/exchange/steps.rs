@@ -1,0 +1,101 @@
+//! The actions that a request has yet to meet, in order.
+
+use std::sync::Arc;
+
+use crate::{
+    HeaderChanges, Proxy, Request,
+    filter::{Loaded, is_same},
+    routing::{index::Candidates, place::Place},
+    stats::{Counter, Outcome},
+    table::{Action, Stage},
+};
+
+/// The most checks of auth for one request. One that would need more gets a 500.
+const MAX_CHECKS: usize = 16;
+
+#[derive(Debug)]
+pub(super) struct Steps {
+    place: Place,
+    actions: Vec<Arc<Action>>,
+    done: usize,
+    has_ended_auth: bool,
+}
+
+impl Steps {
+    /// All the actions of each source's likeliest scope, and the auth of every other that may be serving.
+    pub(super) fn new(loaded: &Loaded, request: &Request, proxy: &dyn Proxy) -> Self {
+        let mut steps =
+            Self { place: Place::read(loaded.naming, proxy), actions: Vec::new(), done: 0, has_ended_auth: false };
+        for source in &loaded.sources {
+            let candidates = source.index.candidates(&steps.place, request, proxy);
+            for action in candidates.first().copied().unwrap_or_default() {
+                if **action == Action::Unknown && !source.is_auth() {
+                    proxy.count(Counter::Total(Outcome::Error));
+                } else {
+                    steps.actions.push(action.clone());
+                }
+            }
+            if source.is_auth() && steps.require(&candidates) {
+                proxy.count(Counter::InDoubt);
+            }
+        }
+        steps.actions.sort_by_key(|action| action.stage());
+        steps
+    }
+
+    /// The next action. Once auth has ended, `request` gets its changes.
+    pub(super) fn next(
+        &mut self,
+        loaded: &Loaded,
+        request: &mut Request,
+        changes: &HeaderChanges,
+        proxy: &dyn Proxy,
+    ) -> Option<Arc<Action>> {
+        if !self.has_ended_auth && self.actions.get(self.done).is_none_or(|action| action.stage() > Stage::Auth) {
+            self.has_ended_auth = !self.require_after_change(loaded, request, changes, proxy);
+            if self.has_ended_auth {
+                request.apply(changes);
+            }
+        }
+        let action = self.actions.get(self.done)?.clone();
+        self.done += 1;
+        Some(action)
+    }
+
+    /// Changing a header makes Envoy choose the route again, and the filter does not get to see that choice.
+    fn require_after_change(
+        &mut self,
+        loaded: &Loaded,
+        request: &Request,
+        changes: &HeaderChanges,
+        proxy: &dyn Proxy,
+    ) -> bool {
+        let auth = loaded.sources.iter().find(|source| source.is_auth());
+        let Some(auth) = auth.filter(|auth| changes.keys().any(|name| auth.index.matches_on(name))) else {
+            return false;
+        };
+        let mut rewritten = request.clone();
+        rewritten.apply(changes);
+        let is_added = self.require(&auth.index.after_change(&self.place, [request, &rewritten], proxy));
+        if let Some(rest) = self.actions.get_mut(self.done..) {
+            rest.sort_by_key(|action| action.stage());
+        }
+        is_added
+    }
+
+    /// Adds the auth of some scopes, and returns whether any of it is new.
+    fn require(&mut self, scopes: &Candidates<'_>) -> bool {
+        let (before, is_auth) = (self.actions.len(), |action: &&Arc<Action>| action.stage() == Stage::Auth);
+        for action in scopes.iter().copied().flatten().filter(is_auth) {
+            if self.actions.iter().any(|known| is_same(known, action)) {
+                continue;
+            }
+            if self.actions.iter().filter(is_auth).count() >= MAX_CHECKS {
+                self.actions.push(Arc::new(Action::Unavailable));
+                break;
+            }
+            self.actions.push(action.clone());
+        }
+        self.actions.len() > before
+    }
+}

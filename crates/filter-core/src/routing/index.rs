@@ -1,0 +1,204 @@
+//! A table, indexed, and the scopes that may be serving a request.
+//!
+//! Envoy's name for a route is not enough. The table and Envoy's routes change at different moments, a rule's index
+//! shifts when another is inserted above it, and on Istio a name can be anybody's. So the matches are a second witness.
+
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use super::place::{Place, covers, specificity};
+use crate::{
+    Proxy, Request,
+    config::Naming,
+    table::{Action, Listener, Route, Table},
+};
+
+#[derive(Debug)]
+pub(crate) struct Index {
+    table: Table,
+    naming: Naming,
+    hosts: HashMap<String, VirtualHost>,
+    /// The routes of each HTTPRoute and GRPCRoute, by Envoy's name for that.
+    objects: HashMap<String, Vec<usize>>,
+    matched_headers: HashSet<String>,
+}
+
+#[derive(Debug, Default)]
+struct VirtualHost {
+    /// Its routes, by what their paths lie below.
+    by_prefix: HashMap<String, Vec<usize>>,
+    longest_prefix: usize,
+}
+
+/// The listeners that a request may have come through.
+struct Listeners {
+    positions: Vec<usize>,
+    /// False if not even the port is known, so that no route can be said to go before another.
+    are_ordered: bool,
+}
+
+/// The actions of each scope that may be serving a request, the likeliest first.
+pub(crate) type Candidates<'a> = Vec<&'a [Arc<Action>]>;
+
+impl Index {
+    pub(crate) fn new(table: Table, naming: Naming) -> Self {
+        let (mut hosts, mut objects) = (HashMap::<_, VirtualHost>::new(), HashMap::<_, Vec<_>>::new());
+        for (position, route) in table.routes.iter().enumerate() {
+            let prefix = route.r#match.path.prefix();
+            for host in &route.hosts {
+                let host = hosts.entry(host.clone()).or_default();
+                host.by_prefix.entry(prefix.into()).or_default().push(position);
+                host.longest_prefix = host.longest_prefix.max(prefix.len());
+            }
+            objects.entry(naming.object_of(&route.envoy_name).into()).or_default().push(position);
+        }
+        let matched = table.routes.iter().flat_map(|route| &route.r#match.headers);
+        Self { matched_headers: matched.map(|(name, _)| name.clone()).collect(), table, naming, hosts, objects }
+    }
+
+    pub(crate) fn candidates(&self, place: &Place, request: &Request, proxy: &dyn Proxy) -> Candidates<'_> {
+        let listeners = self.listeners(place, proxy);
+        let is_sure = |route: &Route| listeners.are_ordered && !route.unsure;
+        let (mut ahead, mut named) = (Vec::new(), Vec::new());
+        for route in self.fitting(&place.host, &listeners, request) {
+            if route.envoy_name == place.rule {
+                named.push(route);
+                if is_sure(route) {
+                    break;
+                }
+            } else if named.is_empty() {
+                ahead.push(route);
+            }
+        }
+        let Some(first) = named.first() else { return self.for_unknown_name(place, &listeners, request, proxy) };
+        // Envoy has passed over these. That is to be expected of one that is unsure, unless the two may have changed places.
+        let sure = ahead.iter().position(|route| is_sure(route)).map_or(ahead.len(), |sure| sure + 1);
+        let witnesses = ahead.iter().take(sure).filter(|route| is_sure(route) || route.object == first.object);
+        named.iter().chain(witnesses).map(|route| self.actions(route.actions)).collect()
+    }
+
+    /// The scopes that Envoy may choose instead once the request's headers have changed.
+    pub(crate) fn after_change(&self, place: &Place, [old, new]: [&Request; 2], proxy: &dyn Proxy) -> Candidates<'_> {
+        let listeners = self.listeners(place, proxy);
+        let [old, new] = [old, new].map(|request| self.picks(&place.host, &listeners, request));
+        if old == new { Vec::new() } else { new.iter().map(|route| self.actions(route.actions)).collect() }
+    }
+
+    pub(crate) fn matches_on(&self, header: &str) -> bool {
+        self.matched_headers.contains(header)
+    }
+
+    /// The route is new or has been edited, or the table's has. Whatever guarded such requests still does.
+    fn for_unknown_name(
+        &self,
+        place: &Place,
+        listeners: &Listeners,
+        request: &Request,
+        proxy: &dyn Proxy,
+    ) -> Candidates<'_> {
+        // The Host only ever adds candidates, so it does no harm where Envoy reads it otherwise.
+        let authority = request.host().split(':').next().unwrap_or_default().to_ascii_lowercase();
+        let hosts = [&*place.host, &*authority];
+        let picks = hosts
+            .into_iter()
+            .filter_map(|host| self.closest_host(host))
+            .flat_map(|host| self.picks(host, listeners, request));
+
+        let mut own: Vec<_> = self.routes(self.objects.get(self.naming.object_of(&place.rule))).collect();
+        narrow(&mut own, |route| listeners.positions.contains(&route.listener));
+        narrow(&mut own, |route| route.hosts.contains(&place.host));
+        narrow(&mut own, |route| route.envoy_name == place.rule);
+
+        let all = listeners.positions.iter().filter_map(|position| self.table.listeners.get(*position));
+        let mut all: Vec<_> = all.collect();
+        let host =
+            if self.hosts.contains_key(&place.host) || place.listener.is_some() { &place.host } else { &authority };
+        let name = |listener: &Listener| if listener.tls { place.server_name(proxy) } else { host };
+        if listeners.are_ordered {
+            narrow(&mut all, |listener| covers(&listener.hostname, name(listener)));
+            keep_closest(&mut all, |listener| listener);
+        }
+        let of_routes = picks.chain(own).map(|route| route.actions);
+        of_routes.chain(all.iter().map(|listener| listener.actions)).map(|position| self.actions(position)).collect()
+    }
+
+    fn listeners(&self, place: &Place, proxy: &dyn Proxy) -> Listeners {
+        let all = || self.table.listeners.iter().enumerate();
+        if let Some((position, _)) =
+            all().find(|(_, listener)| place.listener.is_some() && listener.envoy_name == place.listener)
+        {
+            return Listeners { positions: vec![position], are_ordered: true };
+        }
+        let port = place.port(proxy);
+        let mut found: Vec<_> =
+            all().filter(|(_, listener)| port.is_some_and(|port| listener.ports.contains(&port))).collect();
+        if found.is_empty() {
+            return Listeners { positions: all().map(|(position, _)| position).collect(), are_ordered: false };
+        }
+        if found.len() > 1 && found.iter().all(|(_, listener)| listener.tls) {
+            narrow(&mut found, |(_, listener)| covers(&listener.hostname, place.server_name(proxy)));
+            keep_closest(&mut found, |(_, listener)| listener);
+        }
+        Listeners { positions: found.into_iter().map(|(position, _)| position).collect(), are_ordered: true }
+    }
+
+    /// The routes of a virtual host that fit a request, in order.
+    fn fitting<'a>(&'a self, host: &str, listeners: &Listeners, request: &Request) -> impl Iterator<Item = &'a Route> {
+        let mut positions: Vec<usize> = Vec::new();
+        if let Some(host) = self.hosts.get(host) {
+            let path = request.url_path();
+            let ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
+            let prefixes = ends.take_while(|end| *end <= host.longest_prefix).filter_map(|end| path.get(..end));
+            positions.extend(prefixes.filter_map(|prefix| host.by_prefix.get(prefix)).flatten());
+            positions.sort_unstable();
+        }
+        let routes = positions.into_iter().filter_map(|position| self.table.routes.get(position));
+        routes.filter(|route| listeners.positions.contains(&route.listener) && route.r#match.fits(request))
+    }
+
+    /// The routes that the matches alone lead to.
+    fn picks(&self, host: &str, listeners: &Listeners, request: &Request) -> Vec<&Route> {
+        let mut picks = Vec::new();
+        for route in self.fitting(host, listeners, request) {
+            picks.push(route);
+            if listeners.are_ordered && !route.unsure {
+                break;
+            }
+        }
+        picks
+    }
+
+    /// The table's virtual host that would take a host.
+    fn closest_host(&self, host: &str) -> Option<&str> {
+        /// The longest name in DNS. It bounds the work that a caller's Host can cause.
+        const LONGEST: usize = 253;
+        let suffixes =
+            host.match_indices('.').filter_map(|(start, _)| host.get(start..)).filter(|suffix| suffix.len() <= LONGEST);
+        let mut names = [host.to_owned()].into_iter().chain(suffixes.chain([""]).map(|suffix| format!("*{suffix}")));
+        names.find_map(|name| Some(self.hosts.get_key_value(&name)?.0.as_str()))
+    }
+
+    fn routes<'a>(&'a self, positions: Option<&'a Vec<usize>>) -> impl Iterator<Item = &'a Route> {
+        positions.into_iter().flatten().filter_map(|position| self.table.routes.get(*position))
+    }
+
+    fn actions(&self, position: Option<usize>) -> &[Arc<Action>] {
+        position.and_then(|position| self.table.actions.get(position)).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// Keeps those that meet a condition, unless none does.
+fn narrow<T>(all: &mut Vec<T>, holds: impl Fn(&T) -> bool) {
+    if all.iter().any(&holds) {
+        all.retain(holds);
+    }
+}
+
+/// Keeps the listener with the most specific hostname, and the next for as long as the gateway may have left one out.
+fn keep_closest<T>(all: &mut Vec<T>, listener: impl Fn(&T) -> &Listener) {
+    all.sort_by_key(|one| Reverse(specificity(&listener(one).hostname)));
+    all.truncate(all.iter().position(|one| !listener(one).unsure).map_or(all.len(), |sure| sure + 1));
+}

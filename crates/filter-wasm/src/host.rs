@@ -1,0 +1,68 @@
+//! Envoy's attributes, statistics and gRPC client.
+
+use std::{cell::RefCell, collections::HashMap};
+
+use proxy_wasm::{hostcalls, types::MetricType};
+use statute_filter_core::{
+    Call, Proxy,
+    stats::{Counter, MAX_COUNTERS},
+};
+
+/// Envoy never drops a counter while the module is loaded, so this outlasts each configuration.
+#[derive(Default)]
+struct Counters {
+    ids: HashMap<String, u32>,
+    name: String,
+}
+
+thread_local! {
+    static COUNTERS: RefCell<Counters> = RefCell::default();
+}
+
+pub(crate) struct Envoy;
+
+impl Proxy for Envoy {
+    fn property(&self, path: &[&str]) -> Option<Vec<u8>> {
+        hostcalls::get_property(path.into()).ok().flatten()
+    }
+
+    fn count(&self, counter: Counter<'_>) {
+        if let Some(id) = define(counter) {
+            // It fails only for an ID that Envoy did not give.
+            hostcalls::increment_metric(id, 1).unwrap_or_default();
+        }
+    }
+}
+
+/// A counter's ID, unless there are too many.
+pub(crate) fn define(counter: Counter<'_>) -> Option<u32> {
+    COUNTERS.with_borrow_mut(|Counters { ids, name }| {
+        name.clear();
+        counter.write_name(name);
+        if !ids.contains_key(name) && ids.len() < MAX_COUNTERS {
+            ids.insert(name.clone(), hostcalls::define_metric(MetricType::Counter, name).ok()?);
+        }
+        ids.get(name).copied()
+    })
+}
+
+/// A configuration that is being drained must not lower what its successor has set.
+pub(crate) fn raise_gauge(name: &str, value: u64) {
+    let gauge = hostcalls::define_metric(MetricType::Gauge, name);
+    if let Some(id) = gauge.ok().filter(|id| hostcalls::get_metric(*id).is_ok_and(|present| present < value)) {
+        hostcalls::record_metric(id, value).unwrap_or_default();
+    }
+}
+
+/// Starts a call and returns its token. It fails if the proxy lacks the cluster.
+pub(crate) fn dispatch(call: &Call) -> Option<u32> {
+    hostcalls::dispatch_grpc_call(
+        &call.cluster,
+        call.service,
+        call.method,
+        Vec::new(),
+        Some(&call.message),
+        call.timeout,
+    )
+    .ok()
+}

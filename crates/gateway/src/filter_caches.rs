@@ -1,0 +1,101 @@
+//! What a controller watches and remembers in order to take part in the filters.
+
+use std::{cell::RefCell, collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+use statute_object::{Grace, Key, Meta, Object, Objects, Pass};
+use statute_policy::{Cache, Flags, Selection, Watches};
+use statute_probe::Prober;
+use statute_topology::Topology;
+
+use crate::{
+    Filters, Provider, ProviderFlags, Source,
+    fragment::FragmentMap,
+    installation::KnownSettings,
+    native::{
+        module::{self, ModuleMap, ModuleSetting},
+        proof::ProxyReport,
+    },
+    resource::ProviderCaches,
+    settings::{self, SettingsMap},
+};
+
+/// What a controller watches in order to take part in the filters.
+pub struct FilterCaches {
+    settings: Cache<Object<SettingsMap>>,
+    module: Cache<Object<ModuleMap>>,
+    pub(crate) namespace: Arc<str>,
+    pub(crate) providers: ProviderFlags,
+    pub(crate) fragments: Cache<Object<FragmentMap>>,
+    pub(crate) resources: ProviderCaches,
+    /// By Gateway, when a fragment that does not exist yet was first wanted.
+    pub(crate) wanted_since: RefCell<BTreeMap<Key, u64>>,
+    /// By Gateway, how long ago it left wasm-shim. Its proxies lag, and need the Host guard's patches meanwhile.
+    pub(crate) switched: RefCell<Grace<Key>>,
+    pub(crate) prober: RefCell<Prober<ProxyReport>>,
+}
+
+impl FilterCaches {
+    /// Starts watching.
+    pub fn watch(providers: ProviderFlags, flags: &Flags, watches: &mut Watches) -> Self {
+        // Not by label: a fragment that lost its label would hold its name, unseen.
+        let fragments = watches.some(Selection::within(&flags.namespace));
+        let named = |name| Selection::one(&Key::new(flags.namespace.as_str(), name));
+        let mut resources = ProviderCaches::default();
+        for provider in Provider::ALL {
+            provider.implementation().watch(&providers, &mut resources, watches);
+        }
+        Self {
+            settings: watches.some(named(settings::NAME)),
+            module: watches.some(named(module::NAME)),
+            namespace: flags.namespace.as_str().into(),
+            providers,
+            fragments,
+            resources,
+            wanted_since: RefCell::default(),
+            switched: Grace::new(flags.grace_period).into(),
+            prober: Prober::new(watches.waker()).into(),
+        }
+    }
+
+    /// Kuadrant's filter relies on the same limits, and our empty fragment would have it deleted.
+    pub fn objects_to_retiring(&self, topology: &Topology) -> Option<String> {
+        let filters = self.as_seen_by(Source::Auth);
+        let node = topology.gateways().find(|node| filters.is_kuadrants(node))?;
+        Some(format!(
+            "Kuadrant's filter is still on {}, and would lose what it relies on; nothing was removed",
+            node.target
+        ))
+    }
+
+    /// The filters as `source` sees them during one pass.
+    pub fn as_seen_by(&self, source: Source) -> Filters<'_> {
+        let settings = KnownSettings {
+            filter: self.settings.all().values().find_map(|map| settings::numbered(map)),
+            module: self.module.all().values().find_map(|map| ModuleSetting::numbered(map)),
+        };
+        Filters::new(self, source, settings)
+    }
+
+    /// Starting from the clock keeps the numbers rising across a deletion, which a stale cache may not have seen. The
+    /// number is remembered so that a refused write is the same in the next pass, and keeps its back-off.
+    pub(crate) fn first_sequence(&self, gateway: &Key, now: Timestamp) -> u64 {
+        *self.wanted_since.borrow_mut().entry(gateway.clone()).or_insert(now.as_millisecond().unsigned_abs())
+    }
+
+    /// The ConfigMap that names the module.
+    pub(crate) fn module_map(&self) -> Option<Meta> {
+        self.module.all().values().next().map(|map| map.meta.clone())
+    }
+
+    /// Tells the pass of each ConfigMap of settings that cannot be read.
+    pub(crate) fn report_void_settings(&self, pass: &mut Pass<'_>) {
+        fn report<T>(maps: &Objects<T>, pass: &mut Pass<'_>) {
+            for (map, error) in maps.values().filter_map(|map| Some((map, map.body.as_ref().err()?))) {
+                pass.ignore_settings(&map.meta, format!("{error}; the filters keep the settings that they have"));
+            }
+        }
+        report(&self.settings.all(), pass);
+        report(&self.module.all(), pass);
+    }
+}

@@ -1,0 +1,55 @@
+//! One controller's share of one Gateway's filter, in format 2.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
+use statute_filter_core::{config::FORMAT, table};
+
+use crate::{Backend, Exports, native::table::PackedTable};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct NativeFragment {
+    format: u32,
+    /// A source's fragments of both formats take their numbers from one line.
+    pub(crate) sequence: u64,
+    /// The digest of the module's address. Another module so gets another number, which the proxies must report anew.
+    pub(crate) module: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) backend: Option<Backend>,
+    pub(crate) table: Arc<PackedTable>,
+    #[serde(serialize_with = "pack", deserialize_with = "unpack")]
+    pub(crate) exports: Arc<Exports>,
+}
+
+impl NativeFragment {
+    /// One that has yet to be numbered.
+    pub(crate) fn new(
+        module: String,
+        backend: Option<Backend>,
+        table: Arc<PackedTable>,
+        exports: Arc<Exports>,
+    ) -> Self {
+        Self { format: FORMAT, sequence: 0, module, backend, table, exports }
+    }
+
+    pub(crate) fn parse(json: &str) -> Option<Self> {
+        serde_json::from_str(json).ok().filter(|fragment: &Self| fragment.format == FORMAT)
+    }
+
+    /// Whether the two make the same filter.
+    pub(crate) fn does_the_same(&self, other: &Self) -> bool {
+        (&self.module, &self.backend, &self.table) == (&other.module, &other.backend, &other.table)
+    }
+}
+
+pub(crate) fn packed(exports: &Exports) -> String {
+    table::pack(&serde_json::to_vec(exports).unwrap_or_default())
+}
+
+fn pack<S: Serializer>(exports: &Exports, serializer: S) -> Result<S::Ok, S::Error> {
+    packed(exports).serialize(serializer)
+}
+
+fn unpack<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<Exports>, D::Error> {
+    table::unpack(&String::deserialize(deserializer)?).map_err(D::Error::custom)
+}

@@ -1,0 +1,163 @@
+//! The writes that bring one source's fragments for one Gateway up to date.
+
+use std::sync::Arc;
+
+use statute_object::{Body, Digest, Key, Meta, Object, Pass, Write, json_size};
+use statute_status::Gap;
+
+use crate::{
+    Backend, Exports, Fragment, Source, Tables,
+    form::{Form, Published},
+    fragment::{self, FragmentMap},
+    native::{fragment::NativeFragment, module::Module},
+    numbering::{Numbering, Stored},
+};
+
+/// What a controller wants done on one Gateway, for each module that needs it.
+#[derive(Debug)]
+pub struct Offer {
+    pub(crate) tables: Tables,
+    backend: Option<Backend>,
+    exports: Arc<Exports>,
+}
+
+impl Offer {
+    /// The actions, where they go, and what they make known to limits.
+    pub fn new(tables: Tables, backend: Option<Backend>, exports: Arc<Exports>) -> Self {
+        Self { backend: backend.filter(|_| !tables.is_empty()), tables, exports }
+    }
+
+    pub(crate) fn shim_size(&self) -> usize {
+        self.tables.shim.as_ref().map_or(0, |table| json_size(table) + json_size(&self.exports))
+    }
+}
+
+/// The ConfigMap for one fragment.
+pub(crate) struct Slot<'a> {
+    pub(crate) key: Key,
+    pub(crate) map: Option<&'a Object<FragmentMap>>,
+}
+
+pub(crate) struct Publication<'a> {
+    pub(crate) source: Source,
+    pub(crate) shim: Slot<'a>,
+    pub(crate) native: Slot<'a>,
+    pub(crate) stored: Published<'a>,
+    /// The highest number that a filter's record has for the source.
+    pub(crate) recorded: u64,
+    /// The module that the setting asks for.
+    pub(crate) module: Option<&'a Module>,
+}
+
+impl Publication<'_> {
+    pub(crate) fn withdraw(&self, pass: &mut Pass<'_>) {
+        self.shim.delete(pass);
+        self.native.delete(pass);
+    }
+
+    /// Returns what is lacking before the fragment for the serving module is stored. `keeps_shim` says whether a fragment
+    /// of format 1 that is no longer needed should stay for now.
+    pub(crate) fn publish(
+        &self,
+        Offer { tables, backend, exports }: Offer,
+        first: impl FnOnce() -> u64,
+        keeps_shim: bool,
+        pass: &mut Pass<'_>,
+    ) -> Option<Gap> {
+        let mut shim = tables.shim.map(|table| Fragment::new(0, backend.clone(), table));
+        if let Some(shim) = &mut shim {
+            (shim.exports, shim.offers_format_2) = (exports.clone(), self.module.is_some());
+        }
+        let module = Digest::of(&self.module).to_string();
+        let mut native = tables.native.map(|table| NativeFragment::new(module, backend, table, exports.clone()));
+        self.number(shim.as_mut(), native.as_mut(), tables.serving, first);
+
+        let shim_gap = match (shim.or_else(|| self.remainder(&exports, keeps_shim)), self.shim.fragment()) {
+            (Some(shim), stored) if stored != Some(&shim) || !self.shim.is_labelled(Form::Shim, self.source) => {
+                let gap = self.shim.put(Form::Shim, self.source, &shim, pass);
+                stored.is_none_or(|stored| stored.sequence != shim.sequence).then_some(gap)
+            }
+            (Some(_), _) => None,
+            (None, _) => self.shim.delete(pass),
+        };
+        let native_gap = match (native, self.stored.native) {
+            (Some(native), stored)
+                if stored != Some(&native) || !self.native.is_labelled(Form::Native, self.source) =>
+            {
+                let gap = self.native.put(Form::Native, self.source, &native, pass);
+                stored.is_none_or(|stored| stored.sequence != native.sequence).then_some(gap)
+            }
+            (Some(_), _) => None,
+            (None, _) => self.native.delete(pass),
+        };
+        if tables.serving == Form::Native { native_gap } else { shim_gap }
+    }
+
+    fn number(
+        &self,
+        shim: Option<&mut Fragment>,
+        native: Option<&mut NativeFragment>,
+        serving: Form,
+        first: impl FnOnce() -> u64,
+    ) {
+        let stored_shim = self.stored.shim.map(|stored| Stored {
+            sequence: stored.sequence,
+            is_current: shim
+                .as_ref()
+                .is_some_and(|shim| (&shim.table, &shim.backend) == (&stored.table, &stored.backend)),
+        });
+        let stored_native = self.stored.native.map(|stored| Stored {
+            sequence: stored.sequence,
+            is_current: native.as_ref().is_some_and(|native| native.does_the_same(stored)),
+        });
+        let wants_native = native.is_some() && (shim.is_none() || serving == Form::Shim);
+        let mut both =
+            [(shim.map(|own| &mut own.sequence), stored_shim), (native.map(|own| &mut own.sequence), stored_native)];
+        if wants_native {
+            both.reverse();
+        }
+        let [(wanted_number, wanted), (other_number, other)] = both;
+        let numbering = Numbering { wanted, other, keeps_other: other_number.is_some(), recorded: self.recorded };
+        let numbers = numbering.numbers(first);
+        for (field, number) in wanted_number.zip(Some(numbers.0)).into_iter().chain(other_number.zip(numbers.1)) {
+            *field = number;
+        }
+    }
+
+    /// What stays of format 1 once no filter is made from it: the exports, for the PlanPolicy controller and earlier releases.
+    fn remainder(&self, exports: &Exports, keeps_shim: bool) -> Option<Fragment> {
+        let exports = Some(exports.without_configs()).filter(|exports| json_size(exports) <= Fragment::BUDGET);
+        let exports = exports.filter(|exports| !exports.is_empty());
+        let kept = self.stored.shim.filter(|_| keeps_shim).cloned();
+        let mut fragment = kept.or_else(|| exports.as_ref().map(|_| Fragment::exports_only()))?;
+        fragment.exports = Arc::new(exports.unwrap_or_default());
+        Some(fragment)
+    }
+}
+
+impl Slot<'_> {
+    fn fragment(&self) -> Option<&Fragment> {
+        self.map?.readable()?.fragment.as_ref()
+    }
+
+    fn is_labelled(&self, form: Form, source: Source) -> bool {
+        self.map.is_some_and(|map| map.meta.has_label((fragment::LABEL, &source.label(form))))
+    }
+
+    fn put(&self, form: Form, source: Source, fragment: &impl serde::Serialize, pass: &mut Pass<'_>) -> Gap {
+        let meta = self.map.map_or_else(|| Meta::ours(&self.key), |map| map.meta.clone());
+        let write = fragment::write(form, source, fragment, meta);
+        let gap = match pass.refusal(&write.address) {
+            Some(refusal) => Gap::lag(format!("the API server refused {}: {refusal}", write.address)).refused(),
+            None => Gap::lag(format!("waiting for {} to be written", write.address)),
+        };
+        pass.writes.push(write);
+        gap
+    }
+
+    /// Nobody waits for this.
+    fn delete(&self, pass: &mut Pass<'_>) -> Option<Gap> {
+        pass.writes.extend(self.map.map(|map| Write::delete(FragmentMap::RESOURCE, &map.meta)));
+        None
+    }
+}
