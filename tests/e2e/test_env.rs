@@ -15,11 +15,11 @@ use anyhow::{Context, bail, ensure};
 use futures::StreamExt;
 use kube::{
     ResourceExt,
-    api::{DeleteParams, Patch, PatchParams},
+    api::{DeleteParams, ListParams, Patch, PatchParams},
     runtime::{WatchStreamExt, watcher},
 };
 use serde_json::Value;
-use statute_devcluster::{Call, Cluster, Controller, Proxy, StandIns, build, eventually};
+use statute_devcluster::{Call, Cluster, Controller, Gateways, Proxy, StandIns, build, eventually};
 use statute_status::{ConditionType, Phase, PolicyStatus, invariants};
 use tokio::task::JoinSet;
 
@@ -144,6 +144,11 @@ impl TestEnv {
         Self { history, barriers: AtomicUsize::new(0), _status_watches: status_watches, stand_ins, proxy, cluster }
     }
 
+    /// Gives each Gateway a proxy with Statute's own filter.
+    pub(crate) async fn gateways(&self) -> Gateways {
+        Gateways::start(&self.cluster, &self.stand_ins, BTreeMap::new()).await.unwrap()
+    }
+
     /// Starts the only replica of a kind's controller, behind the proxy.
     pub(crate) async fn start(&self, kind: &str, flags: &[&str]) -> Controller {
         let mut command = controller(kind);
@@ -192,6 +197,29 @@ impl TestEnv {
     pub(crate) async fn delete(&self, object: &str) {
         let (kind, namespace, name) = parts(object);
         self.cluster.api(kind, namespace).unwrap().delete(name, &DeleteParams::default()).await.unwrap();
+    }
+
+    /// Deletes the objects that a field selector selects.
+    pub(crate) async fn delete_all(&self, kinds: &[&str], namespaces: &[&str], fields: &str) {
+        for (kind, namespace) in kinds.iter().flat_map(|kind| namespaces.iter().map(move |namespace| (kind, namespace)))
+        {
+            let api = self.cluster.api(kind, namespace).unwrap();
+            api.delete_collection(&DeleteParams::default(), &ListParams::default().fields(fields)).await.unwrap();
+        }
+    }
+
+    /// Waits until every policy of a kind has been judged as it is now, and none is pending.
+    pub(crate) async fn until_settled(&self, kind: &str) {
+        let is_settled = async || {
+            let policies = self.cluster.list(kind).await?;
+            let waiting = policies.iter().find(|policy| {
+                policy["status"]["observedGeneration"] != policy["metadata"]["generation"]
+                    || policy["status"]["phase"] == "Pending"
+            });
+            waiting
+                .map_or(Ok(()), |policy| bail!("{} is {}", policy["metadata"]["name"], policy["status"]["conditions"]))
+        };
+        eventually(kind, is_settled).await.unwrap();
     }
 
     /// Waits until an object exists and meets a condition.

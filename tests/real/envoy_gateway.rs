@@ -1,6 +1,6 @@
 //! The real Envoy Gateway, and what its Envoy would be started with.
 
-use std::{fs, process::Command};
+use std::{fs, net::SocketAddr, process::Command};
 
 use serde_json::{Value, json};
 use statute_devcluster::Process;
@@ -8,11 +8,11 @@ use statute_object::Resource;
 
 use crate::{
     servers::CERTIFICATE,
-    stack::{Provider, cluster, program, run},
+    stack::{cluster, pod, program, run},
     test_env::TestEnv,
 };
 
-crate::cases::tests!(Provider::EnvoyGateway; another_extension_policy_shows_in_the_status, a_cookie_filter_opens_no_wider_rule);
+crate::cases::tests!(EnvoyGateway; another_extension_policy_shows_in_the_status, a_cookie_filter_opens_no_wider_rule;);
 
 const CONFIG: &str = "
 apiVersion: gateway.envoyproxy.io/v1alpha1
@@ -44,7 +44,13 @@ pub(crate) async fn start(env: &TestEnv) -> Process {
     run(env, command)
 }
 
-pub(crate) fn bootstrap(gateway: &str) -> Value {
+/// Makes the pod that Envoy Gateway's Deployment would, at `admin`.
+pub(crate) async fn bootstrap(env: &TestEnv, gateway: &str, admin: SocketAddr) -> Value {
+    let (namespace, name) = gateway.split_once('/').unwrap();
+    let labels = json!({"gateway.envoyproxy.io/owning-gateway-namespace": namespace, "gateway.envoyproxy.io/owning-gateway-name": name});
+    let metadata =
+        json!({"name": format!("envoy-{namespace}-{name}"), "namespace": "envoy-gateway-system", "labels": labels});
+    pod(env, metadata, json!({}), ("metrics", admin)).await;
     let file = |name: &str| json!({"filename": format!("/certs/{name}")});
     let clusters = [("xds_cluster", 18000), ("wasm_cluster", 18002)].map(|(name, port)| {
         let mut cluster = cluster(name, port);

@@ -1,18 +1,18 @@
 //! The real istiod. Envoy talks to it directly, with no agent in between.
 
-use std::{fs, process::Command};
+use std::{fs, net::SocketAddr, process::Command};
 
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
 use statute_devcluster::{Process, Proxy};
 
 use crate::{
-    servers::IMAGE,
-    stack::{Provider, cluster, program, run},
+    servers::{IMAGE, MODULE, MODULE_IMAGE},
+    stack::{cluster, pod, program, run},
     test_env::TestEnv,
 };
 
-crate::cases::tests!(Provider::Istio; a_pod_without_the_label_shows_in_the_status, a_preflight_passes_by_the_recipe, a_crashed_module_is_reloaded);
+crate::cases::tests!(Istio; a_pod_without_the_label_shows_in_the_status, a_preflight_passes_by_the_recipe; a_crashed_module_is_reloaded);
 
 pub(crate) const LABEL: &str = "gateway.networking.k8s.io/gateway-name";
 
@@ -34,11 +34,9 @@ const SETTINGS: [(&str, &str); 11] = [
 pub(crate) async fn start(env: &TestEnv, proxy: &Proxy) -> Process {
     env.apply(&["{apiVersion: v1, kind: Namespace, metadata: {name: istio-system}}"]).await;
     // Istio's agent would pull the image, and hand Envoy a file.
-    proxy.substitute(
-        "wasmplugins",
-        format!("oci://{IMAGE}"),
-        format!("file://{}", program("wasm_shim.wasm").display()),
-    );
+    for (image, file) in [(IMAGE, &program("wasm_shim.wasm")), (MODULE_IMAGE, &*MODULE)] {
+        proxy.substitute("wasmplugins", format!("oci://{image}"), format!("file://{}", file.display()));
+    }
     let mesh = env.cluster.folder().join("mesh.yaml");
     fs::write(&mesh, "{enablePrometheusMerge: false, enableAutoMtls: false, defaultProviders: {metrics: []}}").unwrap();
     // A client sends a kubeconfig's token only over TLS.
@@ -51,8 +49,8 @@ pub(crate) async fn start(env: &TestEnv, proxy: &Proxy) -> Process {
     run(env, command)
 }
 
-/// Makes the objects that Istio would make for a Gateway, with the pod at `address`.
-pub(crate) async fn bootstrap(env: &TestEnv, gateway: &str, address: &str, labels: &Value) -> Value {
+/// Makes the objects that Istio would make for a Gateway, with the pod at `admin`.
+pub(crate) async fn bootstrap(env: &TestEnv, gateway: &str, admin: SocketAddr, labels: &Value) -> Value {
     let (namespace, gateway) = gateway.split_once('/').unwrap();
     let name = format!("{gateway}-istio");
     let ports = [80, 443, 8999].map(|port| json!({"name": format!("http-{port}"), "port": port}));
@@ -71,19 +69,14 @@ pub(crate) async fn bootstrap(env: &TestEnv, gateway: &str, address: &str, label
             json!({"subjects": [subject], "roleRef": {"apiGroup": rbac, "kind": "Role", "name": name}}),
         ),
         ("v1", "Service", json!({"spec": {"selector": labels, "ports": ports}})),
-        (
-            "v1",
-            "Pod",
-            json!({"spec": {"serviceAccountName": name, "containers": [{"name": "istio-proxy", "image": "envoy"}]}}),
-        ),
     ];
     for (api_version, kind, mut object) in objects {
         (object["apiVersion"], object["kind"]) = (api_version.into(), kind.into());
         object["metadata"] = json!({"name": name, "namespace": namespace, "labels": labels});
         env.cluster.apply(&object).await.unwrap();
     }
-    let ready = json!({"phase": "Running", "podIP": address, "conditions": [{"type": "Ready", "status": "True"}]});
-    env.patch(&format!("Pod {namespace}/{name}"), json!({"status": ready})).await;
+    let metadata = json!({"name": name, "namespace": namespace, "labels": labels});
+    pod(env, metadata, json!({"serviceAccountName": name}), ("http-envoy-prom", admin)).await;
 
     let spec = json!({"audiences": ["istio-ca"], "boundObjectRef": {"apiVersion": "v1", "kind": "Pod", "name": name}});
     let request = http::Request::post(format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"))
@@ -100,9 +93,12 @@ pub(crate) async fn bootstrap(env: &TestEnv, gateway: &str, address: &str, label
         "CLUSTER_ID": "Kubernetes",
         "ISTIO_VERSION": "1.30.3",
     });
-    let id = format!("router~{address}~{name}.{namespace}~{namespace}.svc.cluster.local");
+    let id = format!("router~{}~{name}.{namespace}~{namespace}.svc.cluster.local", admin.ip());
     let service = json!({"envoy_grpc": {"cluster_name": "xds-grpc"}, "initial_metadata": [credentials]});
+    // Istio's proxies keep only some statistics.
+    let kept = ["cluster_manager", "listener_manager", "server", "wasm"].map(|prefix| json!({"prefix": prefix}));
     json!({
+        "stats_config": {"stats_matcher": {"inclusion_list": {"patterns": kept}}},
         "node": {"id": id, "cluster": name, "metadata": metadata},
         "dynamic_resources": {"ads_config": {"api_type": "DELTA_GRPC", "grpc_services": [service]}},
         "static_resources": {"clusters": [cluster("xds-grpc", 15010)]},

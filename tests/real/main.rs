@@ -1,16 +1,19 @@
-//! Requests through the real Envoy, wasm-shim, Authorino and Limitador, set up by the real Envoy Gateway and istiod.
+//! Requests through the real Envoy with either module, and the real Authorino and Limitador, set up by the real Envoy Gateway and istiod.
 //!
 //! `just test-real` runs these. The tests of one gateway share its programs, and run one at a time.
 #![cfg(test)]
 
 mod backends;
 mod cases;
-mod client;
 mod envoy_gateway;
+#[path = "../e2e/filter_cases.rs"]
+mod filter_cases;
 mod istio;
 #[path = "../e2e/manifests.rs"]
 #[expect(dead_code, reason = "shared with the end-to-end tests")]
 mod manifests;
+#[path = "../e2e/routes.rs"]
+mod routes;
 mod servers;
 #[path = "../filter/shim.rs"]
 mod shim;
@@ -27,5 +30,6 @@ fn the_programs_are_there() {
     assert!(std::env::var_os("UPSTREAM_CRDS").is_some(), "the gateways need the real CRDs; set UPSTREAM_CRDS");
     // The other tests have no network to fetch with.
     statute_devcluster::tool("etcd").unwrap();
+    assert!(servers::MODULE.is_file() && stack::program("released/authpolicy-controller").is_file());
     drop(test_env::binary("statute"));
 }

@@ -1,14 +1,15 @@
-//! What the real programs talk to: a backend that echoes, a registry with the module, and an identity provider.
+//! What the real programs talk to: a backend that echoes, a registry with the modules, and an identity provider.
 
 use std::{
     collections::BTreeMap,
     convert::Infallible,
+    path::{Path, PathBuf},
     sync::{Arc, LazyLock},
 };
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use http::{Request, Response};
-use http_body_util::{BodyExt, Full};
+use http_body_util::{BodyExt, Collected, Full};
 use hyper::{
     body::{Bytes, Incoming},
     service::service_fn,
@@ -21,6 +22,7 @@ use ring::{
     signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, KeyPair as _},
 };
 use serde_json::{Value, json};
+use statute_devcluster::echo;
 use tokio::net::TcpSocket;
 use tokio_rustls::{
     TlsAcceptor,
@@ -31,7 +33,10 @@ use crate::stack::program;
 
 pub(crate) const BACKEND: &str = "192.0.2.1";
 pub(crate) const IMAGE: &str = "127.0.0.1:5000/shim:test";
+pub(crate) const MODULE_IMAGE: &str = "127.0.0.1:5000/filter:native";
 pub(crate) const ISSUER: (&str, &str) = ("127.0.0.2", "id.example.com");
+
+pub(crate) static MODULE: LazyLock<PathBuf> = LazyLock::new(|| statute_devcluster::envoy::module().unwrap());
 
 /// Self-signed, and used by every server.
 pub(crate) static CERTIFICATE: LazyLock<CertifiedKey<KeyPair>> = LazyLock::new(|| {
@@ -56,7 +61,8 @@ pub(crate) fn start() {
     serve(&format!("{BACKEND}:9080"), Protocol::Http, echo);
     serve(&format!("{BACKEND}:9081"), Protocol::Http2, echo);
     serve(&format!("{}:443", ISSUER.0), Protocol::Https, identity_provider);
-    let blobs = image();
+    let mut blobs = image("test", &program("wasm_shim.wasm"));
+    blobs.extend(image("native", &MODULE));
     serve("127.0.0.1:5000", Protocol::Http, move |request| {
         let name = request.uri().path().rsplit('/').next().unwrap();
         let kind = "application/vnd.oci.image.manifest.v1+json";
@@ -64,7 +70,11 @@ pub(crate) fn start() {
     });
 }
 
-fn serve(address: &str, protocol: Protocol, answer: impl Fn(&Request<()>) -> Response<Bytes> + Send + Sync + 'static) {
+fn serve(
+    address: &str,
+    protocol: Protocol,
+    answer: impl Fn(&Request<Bytes>) -> Response<Bytes> + Send + Sync + 'static,
+) {
     let socket = TcpSocket::new_v4().unwrap();
     // Envoy listens on port 443 of every address.
     socket.set_reuseport(true).unwrap();
@@ -79,8 +89,8 @@ fn serve(address: &str, protocol: Protocol, answer: impl Fn(&Request<()>) -> Res
         let answer = answer.clone();
         async move {
             let (head, body) = request.into_parts();
-            drop(body.collect().await);
-            Ok::<_, Infallible>(answer(&Request::from_parts(head, ())).map(Full::new))
+            let body = body.collect().await.map(Collected::to_bytes).unwrap_or_default();
+            Ok::<_, Infallible>(answer(&Request::from_parts(head, body)).map(Full::new))
         }
     });
     tokio::spawn(async move {
@@ -108,18 +118,8 @@ fn json_response(value: &Value) -> Response<Bytes> {
     Response::builder().header("content-type", "application/json").body(value.to_string().into()).unwrap()
 }
 
-/// The request's headers, each with all of its values, in a reply that cost 40 tokens.
-fn echo(request: &Request<()>) -> Response<Bytes> {
-    let values = |name| {
-        let all = request.headers().get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
-        all.collect::<Vec<_>>().join(",")
-    };
-    let headers: BTreeMap<_, _> = request.headers().keys().map(|name| (name.as_str(), values(name))).collect();
-    json_response(&json!({"headers": headers, "usage": {"total_tokens": 40}}))
-}
-
-/// An OCI artifact whose one layer is the module, by tag and digest.
-fn image() -> BTreeMap<String, Bytes> {
+/// An OCI artifact whose one layer is a module, by tag and digest.
+fn image(tag: &str, module: &Path) -> BTreeMap<String, Bytes> {
     let mut blobs = BTreeMap::new();
     let mut add = |media_type: &str, content: Vec<u8>| {
         let name = format!("sha256:{}", hex::encode(digest(&SHA256, &content)));
@@ -128,17 +128,16 @@ fn image() -> BTreeMap<String, Bytes> {
         descriptor
     };
     let config = add("application/vnd.module.wasm.config.v1+json", b"{}".into());
-    let module =
-        add("application/vnd.module.wasm.content.layer.v1+wasm", std::fs::read(program("wasm_shim.wasm")).unwrap());
+    let module = add("application/vnd.module.wasm.content.layer.v1+wasm", std::fs::read(module).unwrap());
     let kind = "application/vnd.oci.image.manifest.v1+json";
     let manifest =
         json!({"schemaVersion": 2, "mediaType": kind, "config": config, "layers": [config, module]}).to_string();
     add(kind, manifest.clone().into());
-    blobs.insert("test".into(), manifest.into());
+    blobs.insert(tag.into(), manifest.into());
     blobs
 }
 
-fn identity_provider(request: &Request<()>) -> Response<Bytes> {
+fn identity_provider(request: &Request<Bytes>) -> Response<Bytes> {
     let issuer = format!("https://{}", ISSUER.1);
     if request.uri().path() != "/keys" {
         let keys = format!("{issuer}/keys");

@@ -2,8 +2,10 @@
 
 use std::{
     cell::{Cell, RefCell},
+    collections::BTreeMap,
     fs,
     io::Write,
+    net::SocketAddr,
     path::PathBuf,
     process::Command,
     sync::{
@@ -14,17 +16,22 @@ use std::{
 
 use anyhow::{Context, ensure};
 use futures::future::join_all;
-use kube::api::{DeleteParams, ListParams};
 use serde_json::{Value, json};
-use statute_devcluster::{Controller, Port, Process, Proxy, StandInMode, eventually, http_get};
+use statute_devcluster::{
+    Controller, Launch, Port, Process, Proxy, StandInMode,
+    client::{API_KEY, Call, Reply, get},
+    envoy::socket_address,
+    eventually, http_get, real_program,
+};
 use tokio::runtime::Runtime;
 
 use crate::{
-    backends,
-    client::{Call, Reply, get},
-    envoy_gateway, istio,
+    backends, envoy_gateway,
+    filter_cases::Rig,
+    istio,
     manifests::{BASE, object, policy},
-    servers::{self, BACKEND, CERTIFICATE, IMAGE, ISSUER},
+    routes,
+    servers::{self, BACKEND, CERTIFICATE, IMAGE, ISSUER, MODULE_IMAGE},
     test_env::{AUTH, KINDS, TestEnv},
 };
 
@@ -36,11 +43,18 @@ pub(crate) enum Provider {
     EnvoyGateway,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Module {
+    Shim,
+    Native,
+}
+
 pub(crate) struct Stack {
+    pub(crate) module: Cell<Module>,
     pub(crate) provider: Provider,
     pub(crate) envoy: Option<Envoy>,
     programs: RefCell<Vec<Process>>,
-    _controllers: Vec<Controller>,
+    controllers: RefCell<BTreeMap<&'static str, Controller>>,
     _istios_proxy: Proxy,
     probes: Cell<u32>,
     pub(crate) env: TestEnv,
@@ -48,14 +62,12 @@ pub(crate) struct Stack {
 
 pub(crate) struct Envoy {
     process: Process,
-    admin: Port,
+    admin: SocketAddr,
+    _port: Port,
 }
 
 pub(crate) fn program(name: &str) -> PathBuf {
-    let folder = std::env::var_os("STATUTE_REAL_PROGRAMS").expect("STATUTE_REAL_PROGRAMS must name a folder");
-    let path = statute_devcluster::workspace().join(folder).join(name);
-    assert!(path.is_file(), "there is no {}", path.display());
-    path
+    real_program(name).unwrap_or_else(|| panic!("STATUTE_REAL_PROGRAMS must name a folder that has {name}"))
 }
 
 /// Starts a program. `STATUTE_REAL_LOGS` names a folder in which its log outlasts the test.
@@ -69,13 +81,11 @@ pub(crate) fn run(env: &TestEnv, command: Command) -> Process {
 
 /// An Envoy cluster for a gRPC server on loopback.
 pub(crate) fn cluster(name: &str, port: u16) -> Value {
-    let endpoint = json!({"endpoint": {"address": {"socket_address": {"address": "127.0.0.1", "port_value": port}}}});
-    let assignment = json!({"cluster_name": name, "endpoints": [{"lb_endpoints": [endpoint]}]});
-    json!({"name": name, "type": "STATIC", "http2_protocol_options": {}, "load_assignment": assignment})
+    statute_devcluster::envoy::cluster(name, ([127, 0, 0, 1], port).into(), true)
 }
 
 /// Runs a test on a gateway's stack, which is started unless the last test left it running.
-pub(crate) fn with(provider: Provider, test: impl AsyncFnOnce(&Stack)) {
+pub(crate) fn with(provider: Provider, module: Module, test: impl AsyncFnOnce(&Stack)) {
     static RUNNING: Mutex<Option<(Stack, Runtime)>> = Mutex::new(None);
     assert!(
         std::env::var_os("STATUTE_ISOLATED").is_some(),
@@ -89,6 +99,10 @@ pub(crate) fn with(provider: Provider, test: impl AsyncFnOnce(&Stack)) {
     });
     runtime.block_on(async {
         stack.reset().await;
+        stack.set_module(module).await;
+        join_all(KINDS.map(|kind| stack.set_running(kind, true))).await;
+        stack.serve(&[]).await;
+        stack.until_running(module).await;
         test(stack).await;
     });
 }
@@ -121,17 +135,17 @@ impl Stack {
             Provider::EnvoyGateway => envoy_gateway::start(&env).await,
         };
         let programs = vec![gateway, backends::authorino(&env), backends::limitador(&env)];
-        let controllers = join_all(KINDS.map(|kind| env.start(kind, &["--grace-period=5s"]))).await;
         let mut stack = Self {
             provider,
             envoy: None,
             programs: programs.into(),
-            _controllers: controllers,
+            module: Module::Shim.into(),
+            controllers: RefCell::default(),
             _istios_proxy: proxy,
             probes: Cell::new(0),
             env,
         };
-        stack.api_key("key", "secret", "all").await;
+        stack.api_key("key", API_KEY, "all").await;
         stack.backend("shop").await;
         stack.certificate("shop", "tls").await;
         stack.gateway(&[]).await;
@@ -145,19 +159,19 @@ impl Stack {
 
     /// Starts an Envoy in the place of a Gateway's pod, which on Istio has these labels.
     pub(crate) async fn envoy(&self, gateway: &str, labels: &Value) -> Envoy {
-        let admin = Port::reserve().unwrap();
+        let port = Port::reserve().unwrap();
+        let admin = SocketAddr::from((
+            [192, 0, 2, 2 + u8::try_from(port.address().port() % 200).unwrap()],
+            port.address().port(),
+        ));
         let mut bootstrap = match self.provider {
-            Provider::Istio => {
-                let address = format!("192.0.2.{}", 2 + admin.address().port() % 200);
-                istio::bootstrap(&self.env, gateway, &address, labels).await
-            }
-            Provider::EnvoyGateway => envoy_gateway::bootstrap(gateway),
+            Provider::Istio => istio::bootstrap(&self.env, gateway, admin, labels).await,
+            Provider::EnvoyGateway => envoy_gateway::bootstrap(&self.env, gateway, admin).await,
         };
         for name in ["lds_config", "cds_config"] {
             bootstrap["dynamic_resources"][name] = json!({"ads": {}, "initial_fetch_timeout": "0s"});
         }
-        bootstrap["admin"] =
-            json!({"address": {"socket_address": {"address": "127.0.0.1", "port_value": admin.address().port()}}});
+        bootstrap["admin"] = json!({"address": socket_address(admin)});
         bootstrap["layered_runtime"] =
             json!({"layers": [{"name": "static", "static_layer": {"re2.max_program_size.error_level": 32768}}]});
         let mut command = Command::new(program("envoy"));
@@ -166,19 +180,15 @@ impl Stack {
             "1",
             "--disable-hot-restart",
             "--drain-time-s",
-            "1",
+            "5",
             "--config-yaml",
             &bootstrap.to_string(),
         ]);
-        Envoy { process: run(&self.env, command), admin }
+        Envoy { process: run(&self.env, command), admin, _port: port }
     }
 
     pub(crate) async fn api_key(&self, name: &str, key: &str, audience: &str) {
-        let labels = json!({"authorino.kuadrant.io/managed-by": "authorino", "audience": audience});
-        let metadata = json!({"name": name, "namespace": "kuadrant-system", "labels": labels});
-        let secret =
-            json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"api_key": key}});
-        self.env.cluster.apply(&secret).await.unwrap();
+        self.env.apply(&[&routes::api_key(name, key, audience)]).await;
     }
 
     pub(crate) async fn certificate(&self, namespace: &str, name: &str) {
@@ -205,49 +215,76 @@ impl Stack {
             .await;
     }
 
-    /// Gives `shop/gw` listeners, each as `<name> <hostname> <port>`. Port 443 is HTTPS, and `*` is no hostname.
-    pub(crate) async fn gateway(&self, listeners: &[&str]) {
-        let all: Vec<_> = listeners.iter().chain(&["probe probe.test 8999"]).map(|one| listener(one)).collect();
-        let sets = "allowedListeners: {namespaces: {from: All}}";
-        let spec = format!("gatewayClassName: {}, {sets}, listeners: [{}]", self.class(), all.join(", "));
-        self.env.apply(&[&object(GATEWAY_API, "Gateway", "gw", &spec)]).await;
+    pub(crate) async fn set_module(&self, module: Module) {
+        let image = if module == Module::Native { MODULE_IMAGE } else { "" };
+        let metadata = "{name: filter-module, namespace: statute-system}";
+        self.env
+            .apply(&[&format!("{{apiVersion: v1, kind: ConfigMap, metadata: {metadata}, data: {{image: '{image}'}}}}")])
+            .await;
+        self.module.set(module);
     }
 
-    /// Removes what a test has made. The probe stays, and keeps the module loaded.
-    pub(crate) async fn reset(&self) {
+    /// The object that carries the filter.
+    pub(crate) fn filter(&self) -> String {
+        format!("{} shop/kuadrant-gw", if self.is_istio() { "WasmPlugin" } else { "EnvoyExtensionPolicy" })
+    }
+
+    /// Waits until the filter is for a module, and Envoy serves it.
+    pub(crate) async fn until_running(&self, module: Module) {
+        let image = if module == Module::Native { MODULE_IMAGE } else { IMAGE };
+        self.env.until(&self.filter(), |filter| filter["spec"].to_string().contains(image)).await;
+        self.serve(&[]).await;
+    }
+
+    /// Replaces a controller with that of an earlier release.
+    pub(crate) async fn run_released(&self, kind: &'static str) {
+        self.set_running(kind, false).await;
+        let mut command = Command::new(program(&format!("released/{}-controller", kind.to_lowercase())));
+        command.arg("--leader-elect=false");
+        let controller = Launch::without_chart(&self.env.cluster, &command).start().await.unwrap();
+        self.controllers.borrow_mut().insert(kind, controller);
+    }
+
+    /// Envoy Gateway has its Envoy listen on privileged ports plus 10,000.
+    pub(crate) fn at_proxy(&self, call: &Call) -> Call {
+        let moved = self.provider == Provider::EnvoyGateway && call.port < 1024;
+        call.clone().port(call.port + if moved { 10_000 } else { 0 })
+    }
+}
+
+impl Rig for Stack {
+    fn env(&self) -> &TestEnv {
+        &self.env
+    }
+
+    fn is_istio(&self) -> bool {
+        self.provider == Provider::Istio
+    }
+
+    async fn gateway(&self, listeners: &[&str]) {
+        self.env.apply(&[&routes::gateway(self.class(), &[listeners, &["probe probe.test 8999"]].concat())]).await;
+    }
+
+    /// The probe stays, and keeps the module loaded.
+    async fn reset(&self) {
         let others = ["HTTPRoute", "GRPCRoute", "ListenerSet", "EnvoyExtensionPolicy", "Gateway"];
-        let theirs = ListParams::default().fields("metadata.name!=probe,metadata.name!=gw,metadata.name!=kuadrant-gw");
-        for kind in KINDS.into_iter().rev().chain(others) {
-            for namespace in ["shop", "shop-admin", "edge"] {
-                let api = self.env.cluster.api(kind, namespace).unwrap();
-                api.delete_collection(&DeleteParams::default(), &theirs).await.unwrap();
-            }
-        }
+        let kinds: Vec<_> = KINDS.into_iter().rev().chain(others).collect();
+        let theirs = "metadata.name!=probe,metadata.name!=gw,metadata.name!=kuadrant-gw";
+        self.env.delete_all(&kinds, &["shop", "shop-admin", "edge"], theirs).await;
         self.gateway(&[]).await;
     }
 
-    /// Applies manifests, and waits until Envoy has what follows from them.
-    ///
-    /// No status says that. So a probe's route and policy are changed last, and a request shows when both have arrived.
-    pub(crate) async fn serve(&self, manifests: &[&str]) {
+    /// No status says that Envoy has a route, or on wasm-shim, a policy. So a probe's route and policy are changed last,
+    /// and a request shows when both have arrived.
+    async fn serve(&self, manifests: &[&str]) {
         if !manifests.is_empty() {
             self.env.apply(manifests).await;
         }
+        for program in self.programs.borrow_mut().iter_mut() {
+            assert!(program.exit().is_none(), "a program has ended: {}", last_words(program));
+        }
         for kind in KINDS {
-            let is_settled = async || {
-                for program in self.programs.borrow_mut().iter_mut() {
-                    assert!(program.exit().is_none(), "a program has ended: {}", last_words(program));
-                }
-                let policies = self.env.cluster.list(kind).await?;
-                let waiting = policies.iter().find(|policy| {
-                    policy["status"]["observedGeneration"] != policy["metadata"]["generation"]
-                        || policy["status"]["phase"] == "Pending"
-                });
-                waiting.map_or(Ok(()), |policy| {
-                    anyhow::bail!("{} is {}", policy["metadata"]["name"], policy["status"]["conditions"])
-                })
-            };
-            eventually(kind, is_settled).await.unwrap();
+            self.env.until_settled(kind).await;
         }
         let number = self.probes.replace(self.probes.get() + 1);
         let mark = format!(
@@ -280,61 +317,49 @@ impl Stack {
         eventually("the probe", has_arrived).await.unwrap();
     }
 
-    /// Envoy Gateway has its Envoy listen on privileged ports plus 10,000.
-    fn at_proxy(&self, call: &Call) -> Call {
-        let moved = self.provider == Provider::EnvoyGateway && call.port < 1024;
-        call.clone().port(call.port + if moved { 10_000 } else { 0 })
+    async fn try_send(&self, call: &Call) -> anyhow::Result<Reply> {
+        self.at_proxy(call).send().await
     }
 
-    pub(crate) async fn send(&self, call: &Call) -> Reply {
-        self.at_proxy(call).send().await.unwrap()
+    async fn stats(&self) -> String {
+        self.envoy.as_ref().unwrap().get("/stats/prometheus?filter=statute_filter_").await.unwrap()
     }
 
-    /// The statuses of a request that is sent several times.
-    pub(crate) async fn statuses<const N: usize>(&self, call: &Call) -> [u16; N] {
-        let mut statuses = [0; N];
-        for status in &mut statuses {
-            *status = self.send(call).await.status;
+    async fn set_running(&self, kind: &'static str, is_running: bool) {
+        if !is_running {
+            self.controllers.borrow_mut().remove(kind);
+        } else if !self.controllers.borrow().contains_key(kind) {
+            let controller = self.env.start(kind, &["--grace-period=5s"]).await;
+            self.controllers.borrow_mut().insert(kind, controller);
         }
-        statuses
-    }
-
-    pub(crate) async fn expect(&self, table: &[(Call, u16)]) {
-        for (call, status) in table {
-            let reply = self.send(call).await;
-            assert_eq!(reply.status, *status, "{call:?} got {reply:?}");
-        }
-    }
-
-    pub(crate) async fn until(&self, call: &Call, status: u16) {
-        let attempt = async || {
-            let reply = self.at_proxy(call).send().await?;
-            ensure!(reply.status == status, "it is {reply:?}");
-            Ok(())
-        };
-        eventually(&format!("{status} for {call:?}"), attempt).await.unwrap();
     }
 }
 
 impl Envoy {
+    pub(crate) async fn get(&self, path: &str) -> anyhow::Result<String> {
+        Ok(http_get(self.admin, path).await?.1)
+    }
+
     async fn is_warm(&self) -> anyhow::Result<()> {
-        let (_, stats) =
-            http_get(self.admin.address(), "/stats?filter=total_listeners_warming|warming_clusters").await?;
+        let stats = self.get("/stats?filter=total_listeners_warming|warming_clusters").await?;
         ensure!(stats.lines().all(|line| line.ends_with(": 0")), "{stats}");
         Ok(())
     }
 }
 
-fn last_words(program: &Process) -> String {
-    program.log().lines().rev().take(3).collect::<Vec<_>>().join("\n")
+/// Makes a pod that is ready, and serves its statistics at `admin`.
+pub(crate) async fn pod(env: &TestEnv, metadata: Value, mut spec: Value, (port, admin): (&str, SocketAddr)) {
+    let name = format!("Pod {}/{}", metadata["namespace"].as_str().unwrap(), metadata["name"].as_str().unwrap());
+    if env.find(&name).await.is_some() {
+        env.delete(&name).await;
+    }
+    spec["containers"] =
+        json!([{"name": "proxy", "image": "envoy", "ports": [{"name": port, "containerPort": admin.port()}]}]);
+    env.cluster.apply(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})).await.unwrap();
+    let ready = json!({"phase": "Running", "podIP": admin.ip(), "conditions": [{"type": "Ready", "status": "True"}]});
+    env.patch(&name, json!({"status": ready})).await;
 }
 
-/// A listener that is given as `<name> <hostname> <port>`.
-pub(crate) fn listener(given: &str) -> String {
-    let [name, hostname, port] = given.split(' ').collect::<Vec<_>>()[..] else { panic!("{given}") };
-    let hostname = if hostname == "*" { String::new() } else { format!("hostname: '{hostname}', ") };
-    let protocol = if port == "443" { "HTTPS, tls: {certificateRefs: [{name: tls}]}" } else { "HTTP" };
-    format!(
-        "{{name: {name}, {hostname}port: {port}, protocol: {protocol}, allowedRoutes: {{namespaces: {{from: All}}}}}}"
-    )
+fn last_words(program: &Process) -> String {
+    program.log().lines().rev().take(3).collect::<Vec<_>>().join("\n")
 }

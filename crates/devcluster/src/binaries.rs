@@ -21,17 +21,27 @@ pub fn workspace() -> &'static Path {
 /// A test also names itself, so that features are resolved as in its own build and nothing is
 /// compiled twice.
 pub fn build(targets: &[&str]) -> anyhow::Result<BTreeMap<String, PathBuf>> {
-    #[derive(Deserialize)]
-    struct Artifact {
-        executable: PathBuf,
-    }
+    let profile = (!cfg!(debug_assertions)).then_some("--release");
+    let artifacts = cargo(&[&["build", "--workspace"], targets, profile.as_slice()].concat())?;
+    let executables = artifacts.into_iter().filter_map(|artifact| artifact.executable);
+    Ok(executables.filter_map(|path| Some((path.file_name()?.to_str()?.to_owned(), path))).collect())
+}
 
+/// Another project's program, if the folder that `STATUTE_REAL_PROGRAMS` names has it.
+pub fn real_program(name: &str) -> Option<PathBuf> {
+    Some(workspace().join(crate::tools::variable("STATUTE_REAL_PROGRAMS")?).join(name)).filter(|path| path.is_file())
+}
+
+/// What cargo has built of one target.
+#[derive(Deserialize)]
+pub(crate) struct Artifact {
+    executable: Option<PathBuf>,
+    pub(crate) filenames: Vec<PathBuf>,
+}
+
+pub(crate) fn cargo(arguments: &[&str]) -> anyhow::Result<Vec<Artifact>> {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo
-        .current_dir(workspace())
-        .args(["build", "--workspace", "--message-format=json-render-diagnostics"])
-        .args(targets);
-    cargo.args((!cfg!(debug_assertions)).then_some("--release"));
+    cargo.current_dir(workspace()).args(arguments).arg("--message-format=json-render-diagnostics");
     // These describe the calling crate. Some build scripts would run again on seeing them.
     for (name, _) in env::vars_os() {
         if name.to_str().is_some_and(|name| {
@@ -42,9 +52,5 @@ pub fn build(targets: &[&str]) -> anyhow::Result<BTreeMap<String, PathBuf>> {
     }
     let output = cargo.stderr(Stdio::inherit()).output().context("cannot run cargo")?;
     ensure!(output.status.success(), "the binaries did not build");
-    let artifacts =
-        output.stdout.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Artifact>(line).ok());
-    Ok(artifacts
-        .filter_map(|Artifact { executable }| Some((executable.file_name()?.to_str()?.to_owned(), executable)))
-        .collect())
+    Ok(output.stdout.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
 }

@@ -1,4 +1,4 @@
-//! A real Prometheus, scraping the controllers.
+//! A real Prometheus, scraping the controllers and the gateways' proxies.
 
 use std::{fs, net::SocketAddr, process::Command};
 
@@ -6,7 +6,7 @@ use anyhow::ensure;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::{Cluster, Controller, Port, eventually, http_get, process::Process, tool};
+use crate::{Cluster, Controller, Port, eventually, http_get, process::Process, tool, workspace};
 
 /// Its process. Dropping it kills it.
 pub struct Prometheus {
@@ -18,12 +18,30 @@ pub struct Prometheus {
 impl Prometheus {
     /// Starts one on loopback that scrapes, and evaluates these rules, every second.
     pub async fn start(cluster: &Cluster, controllers: &[Controller], rules: &str) -> anyhow::Result<Self> {
+        Self::with_proxies(cluster, controllers, &[], rules).await
+    }
+
+    /// The same, and it scrapes the filter's statistics from these proxies too, relabelled as in `deploy/prometheus`.
+    pub async fn with_proxies(
+        cluster: &Cluster,
+        controllers: &[Controller],
+        proxies: &[SocketAddr],
+        rules: &str,
+    ) -> anyhow::Result<Self> {
+        let relabeling = fs::read_to_string(workspace().join("deploy/prometheus/proxy-relabeling.yaml"))?;
+        let of_proxies = json!({
+            "job_name": "proxies",
+            "metrics_path": "/stats/prometheus",
+            "params": {"filter": ["statute_filter_"]},
+            "static_configs": [{"targets": proxies}],
+            "metric_relabel_configs": serde_saphyr::from_str::<Value>(&relabeling)?,
+        });
         let (folder, port) = (cluster.folder(), Port::reserve()?);
         let targets: Vec<_> = controllers.iter().map(Controller::address).collect();
         let config = json!({
             "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
             "rule_files": ["rules.yaml"],
-            "scrape_configs": [{"job_name": "statute", "static_configs": [{"targets": targets}]}],
+            "scrape_configs": [{"job_name": "statute", "static_configs": [{"targets": targets}]}, of_proxies],
         });
         fs::write(folder.join("rules.yaml"), rules)?;
         fs::write(folder.join("prometheus.yml"), config.to_string())?;

@@ -59,7 +59,7 @@ struct State {
     writing: Arc<()>,
     changes: AtomicUsize,
     token: Mutex<Option<String>>,
-    substitution: Mutex<Option<Substitution>>,
+    substitutions: Mutex<Vec<Substitution>>,
 }
 
 #[derive(Clone)]
@@ -122,7 +122,7 @@ impl Proxy {
 
     /// Replaces some text in all that is read of a resource.
     pub fn substitute(&self, resource: &'static str, from: String, to: String) {
-        *lock(&self.state.substitution) = Some(Substitution { resource, from, to });
+        lock(&self.state.substitutions).push(Substitution { resource, from, to });
     }
 
     /// Waits until no write is under way and each open watch has been sent every change.
@@ -180,19 +180,20 @@ async fn forward(
             head.headers.insert(http::header::AUTHORIZATION, format!("Bearer {token}").try_into()?);
         }
         let position = Position::of(&head.uri).map(|position| Arc::new(Mutex::new(position)));
-        let substitution = lock(&state.substitution).clone().filter(|one| head.uri.path().ends_with(one.resource));
+        let mut substitutions = lock(&state.substitutions).clone();
+        substitutions.retain(|one| head.uri.path().ends_with(one.resource));
         lock(&state.watches).retain(|watch| watch.strong_count() > 0);
         lock(&state.watches).extend(position.as_ref().map(Arc::downgrade));
-        if substitution.is_some() {
+        if !substitutions.is_empty() {
             head.headers.remove(http::header::ACCEPT_ENCODING);
         }
         let mut response = client.send(Request::from_parts(head, body.into())).await?;
         state.changes.fetch_add(usize::from(is_change && response.status().is_success()), Ordering::SeqCst);
         drop(writing);
-        if substitution.is_some() {
+        if !substitutions.is_empty() {
             response.headers_mut().remove(http::header::CONTENT_LENGTH);
         }
-        let mut lines = Lines { position, substitution, unfinished: Vec::new() };
+        let mut lines = Lines { position, substitutions, unfinished: Vec::new() };
         let paced = move |data| {
             let mut stalled = state.stalled.subscribe();
             async move {
@@ -220,13 +221,13 @@ async fn forward(
 /// Reads an answer by lines, where it has to. The API server ends each object in JSON with a line break.
 struct Lines {
     position: Option<Arc<Mutex<Position>>>,
-    substitution: Option<Substitution>,
+    substitutions: Vec<Substitution>,
     unfinished: Vec<u8>,
 }
 
 impl Lines {
     fn pass(&mut self, data: Bytes) -> Bytes {
-        if self.position.is_none() && self.substitution.is_none() {
+        if self.position.is_none() && self.substitutions.is_empty() {
             return data;
         }
         self.unfinished.extend(&data);
@@ -235,9 +236,10 @@ impl Lines {
         if let Some(position) = &self.position {
             lines.split(|byte| *byte == b'\n').for_each(|line| lock(position).advance(line));
         }
-        match &self.substitution {
-            Some(Substitution { from, to, .. }) => String::from_utf8_lossy(&lines).replace(from, to).into(),
-            None => data,
+        if self.substitutions.is_empty() {
+            return data;
         }
+        let text = String::from_utf8_lossy(&lines).into_owned();
+        self.substitutions.iter().fold(text, |text, Substitution { from, to, .. }| text.replace(from, to)).into()
     }
 }

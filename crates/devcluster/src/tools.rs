@@ -12,7 +12,7 @@ use anyhow::{Context, ensure};
 
 use crate::{micromamba, progress::progress};
 
-const PACKAGES: [&str; 8] = [
+const PACKAGES: [&str; 10] = [
     "kubernetes-server=1.34.3",
     "kubernetes-client=1.34.3",
     "etcd=3.4.16",
@@ -21,13 +21,15 @@ const PACKAGES: [&str; 8] = [
     "prometheus=2.34.0",
     "actionlint=1.7.12",
     "lua=5.5.0",
+    "python=3.13",
+    "pip",
 ];
 
 /// The path of a program of those packages, such as `etcd` or `helm`.
 ///
 /// One in `KUBEBUILDER_ASSETS` is preferred. Such folders often lack the controller manager, so each is looked for alone.
 pub fn tool(name: &str) -> anyhow::Result<PathBuf> {
-    if let Some(assets) = env::var_os("KUBEBUILDER_ASSETS").filter(|assets| !assets.is_empty()).map(PathBuf::from) {
+    if let Some(assets) = variable("KUBEBUILDER_ASSETS") {
         ensure!(assets.is_dir(), "KUBEBUILDER_ASSETS names {}, which is not a folder", assets.display());
         if assets.join(name).is_file() {
             return Ok(assets.join(name));
@@ -37,8 +39,26 @@ pub fn tool(name: &str) -> anyhow::Result<PathBuf> {
     Ok(install(&cache()?, &search, micromamba::Release::pinned)?.join(name))
 }
 
+/// The path in a variable, unless that is unset or empty.
+pub(crate) fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// The folder of the tools, which is ours alone while the file is open.
+pub(crate) fn locked_cache() -> anyhow::Result<(PathBuf, File)> {
+    let cache = cache()?;
+    lock(&cache).map(|lock| (cache, lock))
+}
+
+/// Tests start in parallel.
+fn lock(cache: &Path) -> anyhow::Result<File> {
+    fs::create_dir_all(cache).with_context(|| format!("cannot create {}", cache.display()))?;
+    let lock = File::create(cache.join("lock"))?;
+    lock.lock()?;
+    Ok(lock)
+}
+
 fn cache() -> anyhow::Result<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let of_user = || {
         variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache"))).map(|cache| cache.join("statute"))
     };
@@ -55,10 +75,7 @@ pub(crate) fn install(
 ) -> anyhow::Result<PathBuf> {
     let prefix = cache.join(format!("tools-{}", statute_object::Digest::of(&PACKAGES).short()));
     let complete = prefix.join(".complete");
-    fs::create_dir_all(cache).with_context(|| format!("cannot create {}", cache.display()))?;
-    // Tests start in parallel.
-    let lock = File::create(cache.join("lock"))?;
-    lock.lock()?;
+    let _lock = lock(cache)?;
     if !complete.exists() {
         let on_path = ["micromamba", "mamba", "conda"]
             .into_iter()

@@ -1,17 +1,16 @@
 //! Ways past an AuthPolicy, and ways to take a Gateway down with one.
 
 use serde_json::json;
+use statute_devcluster::client::get;
 use statute_status::Phase;
 
-use super::{KEY_RULE, guard, route};
 use crate::{
-    client::get,
+    filter_cases::{HOST, Rig},
     manifests::{limit, policy, tokens},
+    routes::{KEY_RULE, guard, route},
     stack::Stack,
     test_env::{AUTH, yaml},
 };
-
-const HOST: &str = "www.example.com";
 
 pub(crate) async fn a_token_limit_lets_nobody_past_auth(stack: &Stack) {
     stack.gateway(&["web * 80"]).await;

@@ -3,9 +3,10 @@
 use std::{fs, process::Command};
 
 use serde_json::json;
+use statute_devcluster::client::get;
 use statute_devcluster::{tool, workspace};
 
-use crate::{client::get, istio::LABEL, servers::token, stack::Stack};
+use crate::{filter_cases::Rig, istio::LABEL, servers::token, stack::Stack};
 
 pub(crate) async fn the_examples_serve_deny_and_limit(stack: &Stack) {
     const STORE: &str = "store.example.com";

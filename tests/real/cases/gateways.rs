@@ -1,17 +1,17 @@
 //! What concerns one gateway alone.
 
 use serde_json::json;
+use statute_devcluster::client::get;
 use statute_status::Phase;
 
-use super::{KEY_RULE, any_route, guard, route, rule};
 use crate::{
-    client::get,
+    filter_cases::{HOST, Rig},
     manifests::{object, policy},
-    stack::{Stack, listener},
+    routes::{KEY_RULE, any_route, guard, listener, route, rule},
+    stack::Stack,
     test_env::AUTH,
 };
 
-const HOST: &str = "www.example.com";
 const A: &str = "AuthPolicy shop/a";
 
 pub(crate) async fn another_extension_policy_shows_in_the_status(stack: &Stack) {

@@ -1,17 +1,16 @@
 //! Limits that once went uncounted.
 
 use serde_json::json;
+use statute_devcluster::client::get;
 use statute_status::Phase;
 
-use super::route;
 use crate::{
-    client::get,
+    filter_cases::{HOST, Rig},
     manifests::policy,
+    routes::route,
     stack::{Provider, Stack},
     test_env::RATE_LIMIT,
 };
-
-const HOST: &str = "www.example.com";
 
 pub(crate) async fn each_limit_fails_alone(stack: &Stack) {
     stack.gateway(&["web * 80"]).await;

@@ -1,20 +1,45 @@
 //! What requests must get, on both gateways or on the one that a case concerns.
 
 pub(crate) mod auth;
+pub(crate) mod changes;
 pub(crate) mod examples;
 pub(crate) mod gateways;
 pub(crate) mod limits;
 pub(crate) mod routing;
+pub(crate) mod switching;
 
-use crate::{manifests::policy, test_env::AUTH};
+pub(crate) use crate::filter_cases as filter;
 
-/// Defines a test for each case that is common to both gateways, and for the further ones of [`gateways`].
+/// Defines the tests of one gateway, with each module. The lists name the further cases of [`gateways`]: for both
+/// modules, and for wasm-shim alone.
 macro_rules! tests {
-    ($provider:expr; $($own:ident),*) => {
-        crate::cases::tests!(@ $provider;
+    ($provider:ident; $($own:ident),*; $($of_shim:ident),*) => {
+        mod native {
+            crate::cases::tests!(@common $provider, Native; $(gateways::$own,)*
+                changes::a_listeners_first_route_is_guarded_from_its_first_request,
+                changes::a_stream_outlasts_an_edit,
+                filter::a_header_that_auth_sets_opens_no_other_rule,
+                filter::each_decision_is_counted_and_any_header_is_survived,
+                filter::no_edit_of_a_route_lets_a_request_skip_auth,
+                filter::no_host_gets_past_auth,
+                filter::random_requests_get_the_policies_of_the_rule_that_serves,
+                filter::rules_that_share_a_name_get_only_their_own_auth,
+                filter::the_first_request_after_programmed_gets_the_new_policy,
+                switching::a_filter_is_taken_over_under_load,
+                switching::a_gateway_switches_either_way_under_load,
+                switching::an_earlier_release_keeps_its_gateway_on_wasm_shim
+            );
+        }
+        mod shim {
+            crate::cases::tests!(@common $provider, Shim; $(gateways::$own,)* $(gateways::$of_shim,)*
+                auth::a_malformed_host_is_refused,
+                auth::a_host_of_another_tls_listener_is_refused
+            );
+        }
+    };
+    (@common $provider:ident, $module:ident; $($file:ident::$case:ident),*) => {
+        crate::cases::tests!(@each $provider, $module;
             auth::a_token_limit_lets_nobody_past_auth,
-            auth::a_malformed_host_is_refused,
-            auth::a_host_of_another_tls_listener_is_refused,
             auth::a_caller_cannot_supply_a_success_header,
             auth::no_denial_crashes_the_module,
             auth::odd_values_reach_authorino,
@@ -28,43 +53,17 @@ macro_rules! tests {
             routing::a_dropped_rule_opens_nothing,
             routing::a_listener_set_has_its_gateways_auth,
             routing::random_routes_never_give_the_weaker_auth
-            $(, gateways::$own)*
+            $(, $file::$case)*
         );
     };
-    (@ $provider:expr; $($module:ident::$case:ident),*) => {$(
+    (@each $provider:ident, $module:ident; $($file:ident::$case:ident),*) => {$(
         #[test]
         #[ignore = "needs STATUTE_REAL_PROGRAMS"]
         fn $case() {
-            crate::stack::with($provider, crate::cases::$module::$case);
+            use crate::stack::{Module, Provider, with};
+            with(Provider::$provider, Module::$module, async |stack| crate::cases::$file::$case(stack).await);
         }
     )*};
 }
 
 pub(crate) use tests;
-
-pub(crate) const KEY_RULE: &str = "authentication: {key: {apiKey: {selector: {matchLabels: {audience: all}}}, credentials: {customHeader: {name: x-api-key}}}}";
-
-/// An AuthPolicy that asks for the key on a route, and has some further rules.
-fn guard(route: &str, further: &str) -> String {
-    policy(AUTH, route, &format!("HTTPRoute/{route}"), &format!("rules: {{{KEY_RULE}, {further}}}"))
-}
-
-/// A rule with one match, whose requests reach the backend with its name in `x-rule`.
-fn rule(name: &str, route_match: &str, port: u16) -> String {
-    let mark =
-        format!("{{type: RequestHeaderModifier, requestHeaderModifier: {{set: [{{name: x-rule, value: '{name}'}}]}}}}");
-    format!("{{matches: [{{{route_match}}}], filters: [{mark}], backendRefs: [{{name: shop, port: {port}}}]}}")
-}
-
-/// An HTTPRoute with one rule. `place` is `<listener>` or `<listener> <hostname>`.
-fn route(name: &str, place: &str, route_match: &str) -> String {
-    any_route("HTTPRoute", name, place, &rule(name, route_match, 80))
-}
-
-fn any_route(kind: &str, name: &str, place: &str, rules: &str) -> String {
-    let (listener, hostname) =
-        place.split_once(' ').map_or((place, String::new()), |(one, name)| (one, format!("'{name}'")));
-    let parent = format!("{{name: gw, namespace: 'shop', sectionName: {listener}}}");
-    let spec = format!("parentRefs: [{parent}], hostnames: [{hostname}], rules: [{rules}]");
-    crate::manifests::object("gateway.networking.k8s.io/v1", kind, name, &spec)
-}

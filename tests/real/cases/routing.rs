@@ -1,15 +1,12 @@
 //! The filter must pick the rule that the gateway picks, or ask for the auth of both.
 
-use proptest::{
-    prelude::RngExt,
-    test_runner::{RngAlgorithm, TestRng},
-};
+use statute_devcluster::client::{Call, get};
 
-use super::{KEY_RULE, any_route, guard, route, rule};
 use crate::{
-    client::{Call, get},
+    filter_cases::{Rig, picker},
     manifests::{object, policy},
-    stack::{Provider, Stack, listener},
+    routes::{HOSTS, KEY_RULE, MATCHES, METHODS, any_route, guard, listener, route, rule},
+    stack::{Provider, Stack},
     test_env::AUTH,
 };
 
@@ -113,24 +110,8 @@ pub(crate) async fn a_listener_set_has_its_gateways_auth(stack: &Stack) {
 
 /// `STATUTE_SOAK` gives the number of Gateways, and `STATUTE_SEED` others.
 pub(crate) async fn random_routes_never_give_the_weaker_auth(stack: &Stack) {
-    const HOSTS: [&str; 4] = ["*", "*.example.com", "*.a.example.com", "x.a.example.com"];
-    const MATCHES: [&str; 10] = [
-        "",
-        "path: {value: /a}",
-        "path: {value: /a/}",
-        "path: {value: /a/b}",
-        "path: {type: Exact, value: /a/b}",
-        "path: {type: RegularExpression, value: '/a/.*'}",
-        "path: {value: /a}, method: POST",
-        "headers: [{name: x-v, value: '1'}]",
-        "path: {value: /a}, headers: [{name: x-v, type: RegularExpression, value: '[12]'}]",
-        "path: {value: /a}, queryParams: [{name: k, value: '1'}]",
-    ];
-    const METHODS: [&str; 4] =
-        ["service: a", "method: b", "service: a, method: b", "type: RegularExpression, service: 'a+'"];
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u8>().unwrap());
-    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[number("STATUTE_SEED", 1); 32]);
-    let mut pick = |count: usize| random.random_range(0..count);
+    let mut pick = picker();
     let (mut served, mut denied_in_doubt) = (0, 0);
     for _ in 0..number("STATUTE_SOAK", 6) {
         stack.reset().await;

@@ -1,13 +1,22 @@
-//! Stand-ins for Limitador's operator and for one Limitador pod.
+//! Stand-ins for Limitador's operator and for one Limitador pod, which counts with the real `limitador` crate.
+
+use std::sync::Arc;
 
 use http::StatusCode;
 use kube::api::{Patch, PatchParams};
+use limitador::{
+    RateLimiter,
+    limit::{Context, Limit},
+};
 use percent_encoding::percent_decode_str;
+use prost::Message;
+use serde::Deserialize;
 use serde_json::{Value, json};
+use statute_filter_core::backend::proto::{RateLimitRequest, RateLimitResponse};
 use tokio::{net::TcpListener, sync::watch};
 
-use super::{StandIns, Subject, follow};
-use crate::Cluster;
+use super::{StandIns, Subject, follow, ready_on_loopback};
+use crate::{Cluster, Server};
 
 const POD: &str = "
 {apiVersion: v1, kind: Namespace, metadata: {name: kuadrant-system}}
@@ -29,11 +38,15 @@ pub(super) async fn start(cluster: &Cluster, all: &mut StandIns) -> anyhow::Resu
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let port = listener.local_addr()?.port();
     cluster.apply_yaml(POD).await?;
-    let ready = json!({"status": {"phase": "Running", "podIP": "127.0.0.1", "conditions": [{"type": "Ready", "status": "True"}]}});
     cluster
         .api("Pod", "kuadrant-system")?
-        .patch_status("limitador-stand-in", &PatchParams::default(), &Patch::Merge(ready))
+        .patch_status("limitador-stand-in", &PatchParams::default(), &Patch::Merge(ready_on_loopback()))
         .await?;
+
+    let limiter = Arc::new(RateLimiter::new(100_000));
+    let counting = limiter.clone();
+    let service = Server::grpc(move |path, message| std::future::ready(count(&counting, path, &message)));
+    all.limitador_service = Some(service.await?);
 
     let (load, loaded) = watch::channel(Vec::new());
     all.tasks.spawn(follow(cluster.client(), "Limitador", all.limitador_operator.clone(), move |subject| {
@@ -41,10 +54,12 @@ pub(super) async fn start(cluster: &Cluster, all: &mut StandIns) -> anyhow::Resu
     }));
     all.tasks.spawn(follow(cluster.client(), "Limitador", all.limitador_pod.clone(), move |subject| {
         // A pod that cannot load a file goes on with the limits that it has.
+        let entries =
+            subject.object.data.pointer("/spec/limits").and_then(Value::as_array).cloned().unwrap_or_default();
         if subject.succeeds {
-            load.send_replace(
-                subject.object.data.pointer("/spec/limits").and_then(Value::as_array).cloned().unwrap_or_default(),
-            );
+            let limits = entries.iter().filter_map(|entry| Limit::deserialize(entry).ok());
+            limiter.configure_with(limits).ok()?;
+            load.send_replace(entries);
         }
         None
     }));
@@ -71,4 +86,20 @@ fn list(path: &str, loaded: &[Value]) -> (StatusCode, String) {
     let namespace = percent_decode_str(namespace).decode_utf8_lossy();
     let limits = loaded.iter().filter(|limit| limit.get("namespace").is_some_and(|found| *found == *namespace));
     (StatusCode::OK, limits.cloned().collect::<Value>().to_string())
+}
+
+fn count(limiter: &RateLimiter, path: &str, message: &[u8]) -> Option<Vec<u8>> {
+    let RateLimitRequest { domain, descriptors, hits_addend } = RateLimitRequest::decode(message).ok()?;
+    let entries =
+        descriptors.into_iter().map(|one| one.entries.into_iter().map(|entry| (entry.key, entry.value)).collect());
+    let (namespace, hits, mut context) = (domain.into(), hits_addend.max(1).into(), Context::default());
+    context.list_binding("descriptors".into(), entries.collect());
+    let is_limited = match path.rsplit('/').next()? {
+        "ShouldRateLimit" => limiter.check_rate_limited_and_update(&namespace, &context, hits).ok()?.limited,
+        "CheckRateLimit" => limiter.is_rate_limited(&namespace, &context, 1).ok()?.limited,
+        "Report" => limiter.update_counters(&namespace, &context, hits).map(|()| false).ok()?,
+        _ => return None,
+    };
+    let overall_code = if is_limited { RateLimitResponse::OVER_LIMIT } else { RateLimitResponse::OK };
+    Some(RateLimitResponse { overall_code, ..RateLimitResponse::default() }.encode_to_vec())
 }

@@ -1,10 +1,10 @@
-//! Stand-ins for the backends. Each writes only the status that the real one would.
+//! Stand-ins for the backends. Each writes the status that the real one would.
 
 mod authorino;
 mod gateway;
 mod limitador;
 
-use std::{collections::BTreeMap, pin::pin, time::Duration};
+use std::{collections::BTreeMap, net::SocketAddr, path::Path, pin::pin, time::Duration};
 
 use futures::StreamExt;
 use kube::{
@@ -15,7 +15,11 @@ use kube::{
 use serde_json::{Value, json};
 use tokio::{sync::watch, task::JoinSet};
 
-use crate::{Cluster, cluster::api};
+pub use self::{
+    authorino::{model as authorino_model, tokens::token},
+    gateway::Gateways,
+};
+use crate::{Cluster, Port, Process, Server, cluster::api};
 
 const WRITERS: usize = 8;
 const RETRY: Duration = Duration::from_millis(250);
@@ -48,9 +52,9 @@ impl Switch {
 pub struct StandIns {
     /// Limitador's operator, which reports on the Limitador object.
     pub limitador_operator: Switch,
-    /// Limitador's one pod, which loads the limits and lists them over HTTP.
+    /// Limitador's one pod, which loads the limits, lists them over HTTP, and counts over gRPC.
     pub limitador_pod: Switch,
-    /// Authorino, which reports on AuthConfigs.
+    /// Authorino, which loads AuthConfigs, reports on them, and answers checks.
     pub authorino: Switch,
     /// cert-manager, which reports on Certificates and issuers.
     pub cert_manager: Switch,
@@ -61,6 +65,9 @@ pub struct StandIns {
     /// Envoy Gateway, which reports on its policies. Istio reports nothing, and so has no stand-in.
     pub envoy_gateway: Switch,
     tasks: JoinSet<anyhow::Result<()>>,
+    authorino_service: Option<Server>,
+    limitador_service: Option<Server>,
+    real_authorino: Option<(Process, Port)>,
 }
 
 /// What a stand-in's status is made from.
@@ -91,14 +98,32 @@ impl StandIns {
         all.tasks.spawn(follow(cluster.client(), "DNSRecord", all.dns_operator.clone(), |subject| {
             Some(dns_operator_status(subject))
         }));
-        all.tasks.spawn(follow(cluster.client(), "Gateway", all.gateway.clone(), gateway::gateway_status));
-        all.tasks.spawn(follow(cluster.client(), "HTTPRoute", all.gateway.clone(), gateway::route_status));
+        all.tasks.spawn(follow(cluster.client(), "Gateway", all.gateway.clone(), gateway::status::gateway_status));
+        all.tasks.spawn(follow(cluster.client(), "HTTPRoute", all.gateway.clone(), gateway::status::route_status));
         for kind in ["Limitador", "Authorino"] {
             if cluster.list(kind).await.is_ok() {
                 all.create(cluster, kind).await?;
             }
         }
         Ok(all)
+    }
+
+    /// Has a real Authorino take the place of its stand-in, for the [`Gateways`] that start afterwards.
+    pub fn use_real_authorino(&mut self, cluster: &Cluster, program: &Path) -> anyhow::Result<()> {
+        self.authorino.set(StandInMode::Paused);
+        self.real_authorino = Some(authorino::start_real(cluster, program)?);
+        Ok(())
+    }
+
+    /// Ends Limitador's gRPC service, as if the proxies could no longer reach it.
+    pub fn disconnect_limitador(&mut self) {
+        self.limitador_service = None;
+    }
+
+    /// Those of Authorino and Limitador.
+    fn grpc_addresses(&self) -> Option<[SocketAddr; 2]> {
+        let real = self.real_authorino.as_ref().map(|(_, port)| port.address());
+        Some([real.unwrap_or(self.authorino_service.as_ref()?.address()), self.limitador_service.as_ref()?.address()])
     }
 
     /// Creates the Limitador or the Authorino object.
@@ -126,6 +151,11 @@ impl Subject<'_> {
             "lastTransitionTime": self.object.metadata.creation_timestamp,
         })
     }
+}
+
+/// The patch that makes a Pod stand for a server in this process, or for a child of it.
+fn ready_on_loopback() -> Value {
+    json!({"status": {"phase": "Running", "podIP": "127.0.0.1", "conditions": [{"type": "Ready", "status": "True"}]}})
 }
 
 fn cert_manager_status(subject: &Subject<'_>) -> Value {

@@ -1,10 +1,21 @@
 //! Stand-ins for Authorino and for its Deployment.
 
+mod config;
+mod data;
+pub mod model;
+mod service;
+pub(super) mod tokens;
+
+use std::{path::Path, process::Command};
+
 use kube::api::{Patch, PatchParams};
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::{StandIns, Subject, follow};
-use crate::Cluster;
+use crate::{Cluster, Port, Process};
+
+const NAMESPACE: &str = "kuadrant-system";
 
 const DEPLOYMENT: &str = "
 apiVersion: apps/v1
@@ -26,10 +37,31 @@ pub(super) async fn start(cluster: &Cluster, all: &mut StandIns) -> anyhow::Resu
     cluster.apply_yaml(DEPLOYMENT).await?;
     let rolled_out = json!({"observedGeneration": 1, "replicas": 1, "readyReplicas": 1, "availableReplicas": 1, "updatedReplicas": 1});
     let patch = Patch::Merge(json!({"status": rolled_out}));
-    cluster.api("Deployment", "kuadrant-system")?.patch_status("authorino", &PatchParams::default(), &patch).await?;
+    cluster.api("Deployment", NAMESPACE)?.patch_status("authorino", &PatchParams::default(), &patch).await?;
 
-    all.tasks.spawn(follow(cluster.client(), "AuthConfig", all.authorino.clone(), |subject| Some(status(subject))));
+    let (load, loaded) = watch::channel(service::Loaded::new());
+    all.authorino_service = Some(service::start(cluster.client(), loaded).await?);
+    all.tasks.spawn(follow(cluster.client(), "AuthConfig", all.authorino.clone(), move |subject| {
+        // After a bad update it goes on with what it has.
+        let spec = subject.object.data.get("spec").filter(|_| subject.succeeds);
+        let host = spec.and_then(|spec| spec.pointer("/hosts/0")?.as_str());
+        load.send_modify(|loaded| loaded.extend(host.map(Into::into).zip(spec.cloned())));
+        Some(status(subject))
+    }));
     Ok(())
+}
+
+/// It has no flag for an address, so its gRPC port is open on every interface.
+pub(super) fn start_real(cluster: &Cluster, program: &Path) -> anyhow::Result<(Process, Port)> {
+    let (grpc, mut command) = (Port::reserve()?, Command::new(program));
+    command.args(["server", "--allow-superseding-host-subsets", "--metrics-addr=0", "--health-probe-addr=0"]);
+    command.args([
+        "--ext-auth-http-port=0",
+        "--oidc-http-port=0",
+        &format!("--ext-auth-grpc-port={}", grpc.address().port()),
+    ]);
+    command.env("KUBECONFIG", cluster.kubeconfig());
+    Ok((Process::start(command, cluster.folder().join("authorino.log"))?, grpc))
 }
 
 /// Nothing in it tells the generation, and after a failed load no host is listed.

@@ -1,13 +1,13 @@
-//! A stand-in for a gateway's controller.
+//! The statuses that any gateway's controller writes.
 
 use kube::ResourceExt;
 use serde_json::{Value, json};
 use statute_object::MANAGED_BY;
 
-use super::Subject;
+use crate::stand_ins::Subject;
 
 /// The addresses are those in the annotation `addresses`, or else one from the range kept for documentation.
-pub(super) fn gateway_status(subject: &Subject<'_>) -> Option<Value> {
+pub(in crate::stand_ins) fn gateway_status(subject: &Subject<'_>) -> Option<Value> {
     let data = &subject.object.data;
     let names = |pointer| {
         data.pointer(pointer)
@@ -25,7 +25,7 @@ pub(super) fn gateway_status(subject: &Subject<'_>) -> Option<Value> {
     Some(json!({"addresses": addresses.collect::<Value>(), "listeners": listeners.collect::<Value>()}))
 }
 
-pub(super) fn route_status(subject: &Subject<'_>) -> Option<Value> {
+pub(in crate::stand_ins) fn route_status(subject: &Subject<'_>) -> Option<Value> {
     const CONTROLLER: &str = "example.com/stand-in";
     subject.object.labels().get(MANAGED_BY.0).filter(|manager| *manager == MANAGED_BY.1)?;
     let data = &subject.object.data;
