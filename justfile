@@ -14,6 +14,7 @@ fmt:
 lint:
     cargo fmt --check
     cargo clippy --workspace --all-targets -- -D warnings
+    cargo clippy --package statute-filter-wasm --target wasm32-wasip1 -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps --lib
 
 # Run every test, or those whose names contain a filter

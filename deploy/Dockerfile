@@ -1,9 +1,24 @@
-# An image that holds one static binary and nothing else. From the root of the repository:
+# An image that holds one static binary, or the gateway filter's module, and nothing else. From the root of the repository:
 #   docker build -f deploy/Dockerfile --build-arg BIN=tlspolicy-controller -t statute/tlspolicy-controller:0.1.0 .
-FROM rust:1.95-alpine AS build
+#   docker build -f deploy/Dockerfile --target filter -t statute/filter:0.1.0 .
+FROM rust:1.95-alpine AS source
 RUN apk add --no-cache musl-dev
 WORKDIR /src
 COPY . .
+
+FROM source AS module
+RUN --mount=type=cache,target=/usr/local/cargo/registry \
+    --mount=type=cache,target=/src/target,sharing=locked \
+    rustup target add wasm32-wasip1 \
+    && cargo module --locked \
+    && mkdir /image && cp LICENSE /image \
+    && cp target/wasm32-wasip1/module/statute_filter.wasm /image/plugin.wasm
+
+# Both gateways look for plugin.wasm in the last layer.
+FROM scratch AS filter
+COPY --from=module /image /
+
+FROM source AS build
 ARG BIN
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target,sharing=locked \

@@ -2,7 +2,7 @@ name: Release
 
 on:
   push:
-    tags: ["*policy-v*", "statute-v*"]
+    tags: ["*policy-v*", "statute-v*", "filter-v*"]
 
 permissions:
   contents: read
@@ -11,7 +11,48 @@ jobs:
   ci:
     uses: ./.github/workflows/ci.yaml
 
+  filter:
+    if: startsWith(github.ref_name, 'filter-v')
+    needs: ci
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    permissions:
+      contents: write
+    env:
+      REGISTRY: ${{ vars.REGISTRY }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+
+      - name: Check the tag against the tree
+        run: |
+          : "${REGISTRY:?set the repository variable REGISTRY}"
+          version=${GITHUB_REF_NAME#filter-v}
+          grep -qxF "version = \"$version\"" crates/filter-wasm/Cargo.toml ||
+            { echo "::error file=crates/filter-wasm/Cargo.toml::the tag needs the version $version"; exit 1; }
+          echo "IMAGE=$REGISTRY/statute/filter:$version" >>"$GITHUB_ENV"
+
+      - name: Build the image, and take the module from it
+        run: |
+          docker build --file deploy/Dockerfile --target filter --provenance=false --tag "$IMAGE" .
+          docker build --file deploy/Dockerfile --target filter --output "$RUNNER_TEMP/filter" .
+          cd "$RUNNER_TEMP/filter"
+          mv plugin.wasm statute_filter.wasm
+          sha256sum statute_filter.wasm >statute_filter.wasm.sha256
+
+      - name: Push the image, and attach the module to the release
+        env:
+          USERNAME: ${{ secrets.REGISTRY_USERNAME }}
+          PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          docker login "${REGISTRY%%/*}" --username "$USERNAME" --password-stdin <<<"$PASSWORD"
+          docker push "$IMAGE"
+          gh release create "$GITHUB_REF_NAME" --verify-tag --notes "The image is $IMAGE." "$RUNNER_TEMP"/filter/statute_filter.wasm*
+
   publish:
+    if: ${{ !startsWith(github.ref_name, 'filter-v') }}
     needs: ci
     runs-on: ubuntu-24.04
     timeout-minutes: 45

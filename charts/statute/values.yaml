@@ -17,10 +17,14 @@ oidcpolicy:
 planpolicy:
   enabled: true
 
-# The ConfigMap filter-settings.
+# The ConfigMaps filter-module and filter-settings.
 filter:
   create: true
+  # Statute's own filter: image and imagePullSecret, or url and sha256. With neither, Gateways run wasm-shim.
+  # `gateways`, a list of <namespace>/<name>, keeps it to those.
+  module: {}
   # Any of image, imagePullSecret, authTimeout, authFailureMode, limitTimeout, limitFailureMode and istioMtls.
+  # The first two are wasm-shim's.
   settings: {}
 
 # The backend objects, under the names that the controllers are given. Each needs its operator. Helm never deletes them.

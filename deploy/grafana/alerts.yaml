@@ -216,3 +216,63 @@ groups:
         annotations:
           summary: "The {{ .Labels.kind }} controller keeps failing to write {{ .Labels.resource }}"
           runbook_url: "docs/alerts.md#statutewritesfailing"
+      - uid: statute-settings-ignored
+        title: StatuteSettingsIgnored
+        condition: B
+        data:
+          - refId: A
+            datasourceUid: "prometheus"
+            relativeTimeRange: {from: 600, to: 0}
+            model:
+              refId: A
+              instant: true
+              range: false
+              expr: |-
+                (max by (configmap) (statute_settings_ignored)) or 0 * group by (kind) (statute_build_info)
+          - refId: B
+            datasourceUid: __expr__
+            relativeTimeRange: {from: 0, to: 0}
+            model:
+              refId: B
+              type: threshold
+              expression: A
+              conditions:
+                - evaluator: {type: gt, params: [0]}
+        for: 2m
+        noDataState: OK
+        execErrState: Error
+        labels:
+          severity: warning
+        annotations:
+          summary: "The settings in the ConfigMap {{ .Labels.configmap }} are not in force"
+          runbook_url: "docs/alerts.md#statutesettingsignored"
+      - uid: statute-failing-open
+        title: StatuteFailingOpen
+        condition: B
+        data:
+          - refId: A
+            datasourceUid: "prometheus"
+            relativeTimeRange: {from: 600, to: 0}
+            model:
+              refId: A
+              instant: true
+              range: false
+              expr: |-
+                (sum by (job, instance) (rate(statute_filter_failed_open_total[2m]))) or 0 * group by (kind) (statute_build_info)
+          - refId: B
+            datasourceUid: __expr__
+            relativeTimeRange: {from: 0, to: 0}
+            model:
+              refId: B
+              type: threshold
+              expression: A
+              conditions:
+                - evaluator: {type: gt, params: [0]}
+        for: 3m
+        noDataState: OK
+        execErrState: Error
+        labels:
+          severity: critical
+        annotations:
+          summary: "The proxy {{ .Labels.instance }} lets requests pass unchecked, since a backend does not answer"
+          runbook_url: "docs/alerts.md#statutefailingopen"

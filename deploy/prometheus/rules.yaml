@@ -65,3 +65,21 @@ groups:
         annotations:
           summary: "The {{ .Labels.kind }} controller keeps failing to write {{ .Labels.resource }}"
           runbook_url: "docs/alerts.md#statutewritesfailing"
+      - alert: StatuteSettingsIgnored
+        expr: |-
+          (max by (configmap) (statute_settings_ignored)) > 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The settings in the ConfigMap {{ .Labels.configmap }} are not in force"
+          runbook_url: "docs/alerts.md#statutesettingsignored"
+      - alert: StatuteFailingOpen
+        expr: |-
+          (sum by (job, instance) (rate(statute_filter_failed_open_total[2m]))) > 0
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The proxy {{ .Labels.instance }} lets requests pass unchecked, since a backend does not answer"
+          runbook_url: "docs/alerts.md#statutefailingopen"

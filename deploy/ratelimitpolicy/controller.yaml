@@ -240,7 +240,6 @@ spec:
           ports:
             - name: metrics
               containerPort: 8080
-          # One thread serves both the probes and the passes, so a long pass must not count as death.
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5

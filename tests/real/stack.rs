@@ -180,7 +180,7 @@ impl Stack {
             "1",
             "--disable-hot-restart",
             "--drain-time-s",
-            "5",
+            "15",
             "--config-yaml",
             &bootstrap.to_string(),
         ]);
@@ -232,7 +232,9 @@ impl Stack {
     /// Waits until the filter is for a module, and Envoy serves it.
     pub(crate) async fn until_running(&self, module: Module) {
         let image = if module == Module::Native { MODULE_IMAGE } else { IMAGE };
-        self.env.until(&self.filter(), |filter| filter["spec"].to_string().contains(image)).await;
+        let runs_it =
+            |filter: &Value| filter["spec"].to_string().contains(image) && filter["spec"]["wasm"][1].is_null();
+        self.env.until(&self.filter(), runs_it).await;
         self.serve(&[]).await;
     }
 

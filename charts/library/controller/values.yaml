@@ -72,6 +72,9 @@ global:
   istioControllerNames: []
   envoyGatewayControllerNames: []
   takeOverLossyFilters: false
+  # For Statute's own filter. Unset, the controller's defaults hold: true, and envoy-gateway-system.
+  # verifyProxies:
+  # envoyGatewayNamespace:
 
   # dnspolicy, in seconds. Unset, the controller's defaults hold.
   # ttl:

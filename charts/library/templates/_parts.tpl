@@ -36,7 +36,7 @@ fragments:
       - {group: "", resources: [configmaps], verbs: &manage [list, watch, create, patch, delete]}
 
 filter:
-  flags: [istioControllerNames, envoyGatewayControllerNames, takeOverLossyFilters]
+  flags: [istioControllerNames, envoyGatewayControllerNames, takeOverLossyFilters, verifyProxies, envoyGatewayNamespace]
   rules:
     cluster:
       - {group: "", resources: [pods], verbs: [list, watch]}

@@ -47,3 +47,16 @@ alerts:
     for: 10m
     severity: warning
     summary: "The {{ .Labels.kind }} controller keeps failing to write {{ .Labels.resource }}"
+
+  - name: StatuteSettingsIgnored
+    query: max by (configmap) (statute_settings_ignored)
+    for: 2m
+    severity: warning
+    summary: "The settings in the ConfigMap {{ .Labels.configmap }} are not in force"
+
+  # The gateways' proxies serve this series, from the moment that they load Statute's filter.
+  - name: StatuteFailingOpen
+    query: sum by (job, instance) (rate(statute_filter_failed_open_total[2m]))
+    for: 3m
+    severity: critical
+    summary: "The proxy {{ .Labels.instance }} lets requests pass unchecked, since a backend does not answer"

@@ -32,6 +32,19 @@ panels:
     legend: "{{kind}}"
     unit: s
 
+  - title: Requests that did not simply pass, by policy and limit
+    description: From the proxies that run Statute's filter. would_deny is a monitor policy's denial.
+    query: >-
+      sum by (outcome, kind, policy_namespace, policy, limit)
+      (rate(statute_filter_decisions_total{kind=~"$kind", outcome!="allowed"}[$__rate_interval]))
+    legend: "{{outcome}} {{kind}} {{policy_namespace}}/{{policy}} {{limit}}"
+    unit: reqps
+  - title: Decisions at the proxies
+    description: One for each policy and limit that a request meets.
+    query: sum by (kind, outcome) (rate(statute_filter_decisions_total{kind=~"$kind"}[$__rate_interval]))
+    legend: "{{kind}} {{outcome}}"
+    unit: reqps
+
   - title: API writes
     description: Conflicts are routine.
     query: sum by (kind, outcome) (rate(statute_api_writes_total{kind=~"$kind"}[$__rate_interval]))

@@ -6,6 +6,9 @@ pub const MAX_COUNTERS: usize = 5000;
 /// How the name of every statistic begins.
 pub const PREFIX: &str = "statute_filter_";
 
+/// The gauge that is 0 while the module has the configuration that it started with, and 1 once it has had another.
+pub const RECONFIGURED: &str = "statute_filter_reconfigured";
+
 /// What became of a request under one policy or limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]

@@ -54,6 +54,12 @@ pub(crate) fn raise_gauge(name: &str, value: u64) {
     }
 }
 
+pub(crate) fn set_gauge(name: &str, value: u64) {
+    hostcalls::define_metric(MetricType::Gauge, name)
+        .and_then(|id| hostcalls::record_metric(id, value))
+        .unwrap_or_default();
+}
+
 /// Starts a call and returns its token. It fails if the proxy lacks the cluster.
 pub(crate) fn dispatch(call: &Call) -> Option<u32> {
     hostcalls::dispatch_grpc_call(

@@ -1,6 +1,11 @@
 //! One configuration in one of Envoy's threads: it is loaded, and then reported in gauges.
 
-use std::{rc::Rc, time::Duration};
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    rc::Rc,
+    sync::OnceLock,
+    time::Duration,
+};
 
 use proxy_wasm::{
     hostcalls,
@@ -9,7 +14,7 @@ use proxy_wasm::{
 };
 use statute_filter_core::{
     Call, Filter,
-    stats::{Counter, loaded_gauge, serving_gauge},
+    stats::{Counter, RECONFIGURED, loaded_gauge, serving_gauge},
 };
 
 use crate::{host, stream::Stream};
@@ -28,6 +33,8 @@ struct Plugin {
     /// The sources whose backends have yet to answer.
     unconfirmed: Vec<Source>,
     pause: Duration,
+    /// Whether another configuration came before, until that has been reported.
+    has_predecessor: Option<bool>,
 }
 
 struct Source {
@@ -41,7 +48,11 @@ struct Source {
 impl RootContext for Plugin {
     /// It never refuses: Envoy would go on with the configuration before, or with none.
     fn on_configure(&mut self, _: usize) -> bool {
-        self.filter = Rc::new(Filter::new(&self.get_plugin_configuration().unwrap_or_default()));
+        static FIRST: OnceLock<u64> = OnceLock::new();
+        let configuration = self.get_plugin_configuration().unwrap_or_default();
+        self.filter = Rc::new(Filter::new(&configuration));
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&configuration);
+        self.has_predecessor = self.filter.sources().next().map(|_| *FIRST.get_or_init(|| hash) != hash);
         for fault in self.filter.faults() {
             hostcalls::log(LogLevel::Error, fault).unwrap_or_default();
         }
@@ -62,6 +73,9 @@ impl RootContext for Plugin {
     }
 
     fn on_tick(&mut self) {
+        if let Some(has_predecessor) = self.has_predecessor.take() {
+            host::set_gauge(RECONFIGURED, has_predecessor.into());
+        }
         for source in self.unconfirmed.iter_mut().filter(|source| source.token.is_none()) {
             host::raise_gauge(&loaded_gauge(&source.name), source.sequence);
             source.token = host::dispatch(&source.health_check);

@@ -4,7 +4,7 @@ use serde::Serialize;
 use statute_filter_core::config::{self as native, Naming};
 
 use crate::{
-    Composed, Config, Present, Record, Settings, Source, compose,
+    Composed, Config, Present, Record, Settings, Source, Table, compose,
     compose::COMPOSER,
     form::{Form, Fragments},
     native::{self as own, module::NumberedModule},
@@ -15,7 +15,32 @@ use crate::{
 #[serde(untagged)]
 pub(crate) enum Plugin {
     Shim(Config),
-    Native(native::Config),
+    Native {
+        #[serde(flatten)]
+        config: native::Config,
+        #[serde(skip)]
+        module: NumberedModule,
+    },
+}
+
+impl Plugin {
+    /// Absent for wasm-shim, whose image is among the filter's settings.
+    pub(crate) fn module(&self) -> Option<&NumberedModule> {
+        match self {
+            Self::Shim(_) => None,
+            Self::Native { module, .. } => Some(module),
+        }
+    }
+
+    /// One for the same module, with no action.
+    pub(crate) fn idle(&self) -> Self {
+        match self {
+            Self::Shim(_) => Self::Shim(Config::new(&Table::default(), &Settings::default())),
+            Self::Native { config, module } => {
+                Self::Native { config: native::Config { sources: [].into(), ..config.clone() }, module: module.clone() }
+            }
+        }
+    }
 }
 
 pub(crate) enum Composition {
@@ -80,13 +105,21 @@ pub(crate) struct Composer<'a> {
 
 impl Composer<'_> {
     pub(crate) fn compose(&self) -> Composition {
-        let staying = || match self.form {
-            Form::Shim => {
-                compose(&self.fragments.shim(), self.settings, self.filter.map(|filter| filter.present)).into()
+        self.switch().unwrap_or_else(|| self.stay(false))
+    }
+
+    /// The filter in its present form. With `rewrite`, it is never [`Composition::Current`].
+    pub(crate) fn stay(&self, rewrite: bool) -> Composition {
+        let mut filter = self.filter;
+        if let Some(filter) = &mut filter {
+            filter.present.intact &= !rewrite;
+        }
+        match self.form {
+            Form::Shim => compose(&self.fragments.shim(), self.settings, filter.map(|filter| filter.present)).into(),
+            Form::Native => {
+                Composer { filter, ..*self }.native(&self.record(), filter.and_then(|filter| filter.native))
             }
-            Form::Native => self.native(&self.record(), self.filter.and_then(|filter| filter.native)),
-        };
-        self.switch().unwrap_or_else(staying)
+        }
     }
 
     /// The filter in its other form, if every source is ready for that and all of it fits.
@@ -134,7 +167,7 @@ impl Composer<'_> {
             && present.is_some_and(|present| present.sources == config.sources);
         match self.module {
             _ if is_current => Composition::Current,
-            Some(_) => Composition::New(Plugin::Native(config), Box::new(record)),
+            Some(module) => Composition::New(Plugin::Native { config, module: module.clone() }, Box::new(record)),
             None => Composition::Stuck(Source::Auth),
         }
     }

@@ -5,17 +5,15 @@ use std::{cell::RefCell, collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 use statute_object::{Grace, Key, Meta, Object, Objects, Pass};
 use statute_policy::{Cache, Flags, Selection, Watches};
-use statute_probe::Prober;
 use statute_topology::Topology;
 
 use crate::{
     Filters, Provider, ProviderFlags, Source,
     fragment::FragmentMap,
     installation::KnownSettings,
-    native::{
-        module::{self, ModuleMap, ModuleSetting},
-        proof::ProxyReport,
-    },
+    native::module::{self, ModuleMap, ModuleSetting},
+    prefetch,
+    proxies::ProxyState,
     resource::ProviderCaches,
     settings::{self, SettingsMap},
 };
@@ -32,7 +30,9 @@ pub struct FilterCaches {
     pub(crate) wanted_since: RefCell<BTreeMap<Key, u64>>,
     /// By Gateway, how long ago it left wasm-shim. Its proxies lag, and need the Host guard's patches meanwhile.
     pub(crate) switched: RefCell<Grace<Key>>,
-    pub(crate) prober: RefCell<Prober<ProxyReport>>,
+    /// By Gateway, how long its proxies have had to fetch the next module.
+    pub(crate) prefetching: RefCell<Grace<Key>>,
+    pub(crate) proxies: RefCell<ProxyState>,
 }
 
 impl FilterCaches {
@@ -54,7 +54,8 @@ impl FilterCaches {
             resources,
             wanted_since: RefCell::default(),
             switched: Grace::new(flags.grace_period).into(),
-            prober: Prober::new(watches.waker()).into(),
+            prefetching: Grace::new(prefetch::PERIOD).into(),
+            proxies: ProxyState::new(watches.waker()).into(),
         }
     }
 

@@ -7,14 +7,15 @@ use statute_status::Gap;
 use statute_topology::{Gateway, GatewayNode};
 
 use crate::{
-    Action, Config, FilterOverride, Fragment, Present, Provider, Record, Settings, Source, Table,
+    Action, Config, FilterCaches, FilterOverride, Fragment, Present, Provider, Record, Settings, Source, Table,
     composition::{Composer, Composition, Plugin, StoredFilter},
     form::{Form, Fragments},
     native::{
         module::{Module, ModuleSetting, NumberedModule},
         table::PackedTable,
     },
-    provider::implementation::Implementation,
+    prefetch::{self, Prefetch},
+    provider::implementation::{FilterInputs, Implementation},
     record::UnknownSources,
     resource::{GatewayResource, ProviderCaches},
     takeover::Takeover,
@@ -146,10 +147,10 @@ impl<'a> Installation<'a> {
         source: Source,
         fragments: &Fragments<'_>,
         form: Form,
-        accept_loss: bool,
+        caches: &FilterCaches,
         pass: &mut Pass<'_>,
     ) -> Option<Gap> {
-        if let Some(holder) = self.other_holder(&fragments.shim(), accept_loss) {
+        if let Some(holder) = self.other_holder(&fragments.shim(), caches.providers.take_over_lossy_filters) {
             return Some(holder);
         }
         let cluster = self.sync_cluster(source, fragments, pass);
@@ -163,7 +164,8 @@ impl<'a> Installation<'a> {
             module: module.as_ref(),
         };
         let waiting = format!("waiting for {} to take this policy", self.address);
-        let gap = match composer.compose() {
+        let (composition, prefetch) = self.next_step(&composer, &caches.prefetching, pass);
+        let gap = match composition {
             Composition::Stuck(source) => Some(Gap::absence(format!(
                 "{} cannot be read, and the {source} controller has no fragment to mend it from",
                 self.address
@@ -181,8 +183,7 @@ impl<'a> Installation<'a> {
                 self.filter.as_ref().map(|_| Gap::lag(waiting))
             }
             Composition::New(plugin, record) => {
-                let module = module.filter(|_| matches!(plugin, Plugin::Native(_)));
-                Some(self.write_filter(&plugin, module, *record, waiting, pass))
+                Some(self.write_filter(&plugin, prefetch.as_ref(), *record, waiting, pass))
             }
             Composition::Current if self.has_shed(Some(source)) => {
                 Some(Gap::absence(format!("{} has no room for limits beside its auth", self.address)).refused())
@@ -192,24 +193,33 @@ impl<'a> Installation<'a> {
         Gap::worse(gap, cluster)
     }
 
-    /// Without a module, it runs wasm-shim.
+    /// Where the gateway gets a module, or with none given, wasm-shim.
+    pub(crate) fn address_of(&self, module: Option<&NumberedModule>) -> Module {
+        module.map_or_else(|| self.settings().shim(), |numbered| numbered.module.clone())
+    }
+
     fn write_filter(
         &self,
         plugin: &Plugin,
-        module: Option<NumberedModule>,
+        prefetch: Option<&Prefetch>,
         record: Record,
         waiting: String,
         pass: &mut Pass<'_>,
     ) -> Gap {
-        let annotated = module.as_ref().and_then(|module| serde_json::to_string(module).ok());
-        let module: Module = module.map_or_else(|| self.settings().shim(), |numbered| numbered.module);
-        let spec = self.implementation().filter_spec(self.node.key(), plugin, &module, pass.refusal(&self.address));
+        let (module, refusal) = (&self.address_of(plugin.module()), pass.refusal(&self.address));
+        let inputs = FilterInputs { gateway: self.node.key(), plugin, module, prefetch, refusal };
+        let spec = self.implementation().filter_spec(&inputs);
         let record = Record { digest: spec.digest().to_string(), ..record };
         let mut meta = self.meta(&self.address, self.filter.as_ref(), WASM);
         let annotation = UnknownSources::of(&meta).annotation(&record);
         meta.annotations.insert(Record::ANNOTATION.into(), annotation);
-        meta.annotations.remove(NumberedModule::ANNOTATION);
-        meta.annotations.extend(annotated.map(|module| (NumberedModule::ANNOTATION.into(), module)));
+        let module = plugin.module().and_then(|module| serde_json::to_string(module).ok());
+        for (name, value) in
+            [(NumberedModule::ANNOTATION, module), (prefetch::ANNOTATION, prefetch.map(Prefetch::annotation))]
+        {
+            meta.annotations.remove(name);
+            meta.annotations.extend(value.map(|value| (name.into(), value)));
+        }
         let meta = meta.noting_defaults(&spec, self.filter.as_ref().and_then(|filter| filter.content.spec.as_ref()));
         let gap = if self.present().is_some_and(|present| present.intact) { Gap::lag } else { Gap::absence };
         self.put(&self.address, &meta, &spec, gap, waiting, pass)
@@ -289,7 +299,17 @@ impl<'a> Installation<'a> {
                 "waiting for Kuadrant's {address} to be deleted; until then requests count twice"
             )));
         }
+        self.unaccepted()
+    }
+
+    /// What is lacking before the gateway reports that it has taken the filter.
+    pub(crate) fn unaccepted(&self) -> Option<Gap> {
         self.implementation().awaited(&self.address, self.filter.as_ref()?, self.node)
+    }
+
+    /// Whatever holds the filter's name.
+    pub(crate) fn filter(&self) -> Option<&GatewayResource> {
+        self.filter.as_ref()
     }
 
     pub(crate) fn put(

@@ -24,6 +24,7 @@ mod fragment;
 mod installation;
 mod native;
 mod numbering;
+mod prefetch;
 mod provider;
 mod proxies;
 mod publication;

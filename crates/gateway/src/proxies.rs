@@ -1,7 +1,12 @@
 //! Asks a Gateway's pods whether they serve the filter.
 
-use std::{cell::RefCell, collections::BTreeSet, sync::Arc};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
+use statute_policy::Waker;
 use statute_probe::{Answers, Prober, Questions, Replica};
 use statute_status::{Gap, Target};
 
@@ -10,9 +15,22 @@ use crate::{
     native::proof::{self, ProxyReport},
 };
 
+/// What is remembered of the proxies from pass to pass.
+pub(crate) struct ProxyState {
+    prober: Prober<ProxyReport>,
+    /// The pods that an update has been asked for, each with its count of failed loads and the number that it had.
+    updated: BTreeMap<Replica, (u64, u64)>,
+}
+
+impl ProxyState {
+    pub(crate) fn new(waker: Waker) -> Self {
+        Self { prober: Prober::new(waker), updated: BTreeMap::new() }
+    }
+}
+
 /// One pass's dealings with the prober.
 pub(crate) struct Proxies<'a> {
-    prober: &'a RefCell<Prober<ProxyReport>>,
+    state: &'a RefCell<ProxyState>,
     source: Source,
     answers: Arc<Answers<ProxyReport>>,
     seen: RefCell<BTreeSet<Replica>>,
@@ -20,9 +38,9 @@ pub(crate) struct Proxies<'a> {
 }
 
 impl<'a> Proxies<'a> {
-    pub(crate) fn new(prober: &'a RefCell<Prober<ProxyReport>>, source: Source) -> Self {
-        let answers = prober.borrow().answers();
-        Self { prober, source, answers, seen: RefCell::default(), questions: RefCell::default() }
+    pub(crate) fn new(state: &'a RefCell<ProxyState>, source: Source) -> Self {
+        let answers = state.borrow().prober.answers();
+        Self { state, source, answers, seen: RefCell::default(), questions: RefCell::default() }
     }
 
     /// What is lacking before every ready pod of a Gateway serves our share of this number.
@@ -48,9 +66,28 @@ impl<'a> Proxies<'a> {
         answers.filter_map(|answer| answer.loaded.as_ref().ok()).any(|report| !report.has_loaded(sequence))
     }
 
+    /// Whether one of some pods has this number, and listeners that only another update will give the module.
+    ///
+    /// An update drains every pod's connections, so the same failures never lead to a second one.
+    pub(crate) fn need_update(&self, ready: &[Replica], sequence: u64) -> bool {
+        let updated = &mut self.state.borrow_mut().updated;
+        let needing = ready.iter().filter(|replica| {
+            let report = self.answers.get(replica).and_then(|answers| answers.values().next()?.loaded.as_ref().ok());
+            report.filter(|report| report.has_loaded(sequence) && report.failed_loads > 0).is_some_and(|report| {
+                let asked = updated.entry((*replica).clone()).or_default();
+                if asked.0 != report.failed_loads {
+                    *asked = (report.failed_loads, sequence);
+                }
+                asked.1 == sequence
+            })
+        });
+        needing.count() > 0
+    }
+
     /// Ends the pass: its questions replace the open ones, and the pods that it did not meet are forgotten.
     pub(crate) fn sweep(&self) {
-        let (mut prober, seen) = (self.prober.borrow_mut(), self.seen.borrow());
+        let (ProxyState { prober, updated }, seen) = (&mut *self.state.borrow_mut(), self.seen.borrow());
+        updated.retain(|replica, _| seen.contains(replica));
         prober.retain(|replica, _| seen.contains(replica));
         prober.ask(self.questions.take());
     }

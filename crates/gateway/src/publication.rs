@@ -47,6 +47,8 @@ pub(crate) struct Publication<'a> {
     pub(crate) recorded: u64,
     /// The module that the setting asks for.
     pub(crate) module: Option<&'a Module>,
+    /// A number that must be left behind though nothing has changed, so that the proxies get an update.
+    pub(crate) to_renumber: Option<u64>,
 }
 
 impl Publication<'_> {
@@ -108,7 +110,8 @@ impl Publication<'_> {
         });
         let stored_native = self.stored.native.map(|stored| Stored {
             sequence: stored.sequence,
-            is_current: native.as_ref().is_some_and(|native| native.does_the_same(stored)),
+            is_current: native.as_ref().is_some_and(|native| native.does_the_same(stored))
+                && self.to_renumber != Some(stored.sequence),
         });
         let wants_native = native.is_some() && (shim.is_none() || serving == Form::Shim);
         let mut both =

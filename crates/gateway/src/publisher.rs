@@ -39,7 +39,7 @@ pub struct Filters<'a> {
 
 impl<'a> Filters<'a> {
     pub(crate) fn new(caches: &'a FilterCaches, source: Source, settings: KnownSettings) -> Self {
-        let proxies = Proxies::new(&caches.prober, source);
+        let proxies = Proxies::new(&caches.proxies, source);
         Self { settings, caches, source, fragments: caches.fragments.all(), proxies }
     }
 
@@ -177,10 +177,10 @@ impl<'a> Filters<'a> {
             Some(offer) => self.publish(node, offer, &installations, pass),
             None => Some(Gap::lag(format!("the filter of {} waits for the backend to take its share", node.target))),
         };
-        let (mut gap, accept_loss) = (None, self.caches.providers.take_over_lossy_filters);
+        let mut gap = None;
         for installation in installations {
             let form = installation.form().unwrap_or(forms.serving);
-            let found = installation.sync(self.source, &fragments, form, accept_loss, pass);
+            let found = installation.sync(self.source, &fragments, form, self.caches, pass);
             gap = gap.or(found.filter(|_| Some(installation.provider) == provider));
         }
         // That Kuadrant's filter is in charge says more than that we wait.
@@ -200,6 +200,7 @@ impl<'a> Filters<'a> {
         let orphans = ours.filter(|(key, _)| !wanted.contains(key));
         pass.writes.extend(orphans.map(|(_, map)| Write::delete(FragmentMap::RESOURCE, &map.meta)));
         self.caches.switched.borrow_mut().sweep();
+        self.caches.prefetching.borrow_mut().sweep();
         self.caches.report_void_settings(pass);
         self.proxies.sweep();
     }
@@ -220,6 +221,9 @@ impl<'a> Filters<'a> {
             stored: self.published(self.source, node),
             recorded: recorded.max().unwrap_or(0),
             module: module.as_ref().map(|numbered| &numbered.module),
+            to_renumber: self
+                .to_verify(node)
+                .and_then(|(ready, sequence)| self.proxies.need_update(&ready, sequence).then_some(sequence)),
         };
         // Publish an empty fragment while a filter has actions of ours: a missing one leaves them in place.
         if (offer.tables.is_empty() || installations.is_empty())

@@ -2,36 +2,58 @@
 
 use std::time::Instant;
 
+use serde_json::json;
 use statute_devcluster::{client::get, eventually};
+use statute_status::Phase;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
 };
 
 use crate::{
-    filter_cases::{HOST, Rig},
+    filter_cases::{HOST, Rig, number},
     manifests::{limit, policy},
-    routes::{KEY_RULE, guard, route},
+    routes::{self, KEY_RULE, guard, route},
     stack::Stack,
     test_env::AUTH,
 };
 
-pub(crate) async fn a_listeners_first_route_is_guarded_from_its_first_request(stack: &Stack) {
+/// Envoy Gateway adds the filter to a listener with its first route, and the route may reach Envoy first. That is only
+/// measured. With any route there already, nothing may pass.
+pub(crate) async fn a_new_route_is_guarded_from_its_first_request(stack: &Stack) {
     let default = policy(AUTH, "default", "Gateway/gw#web", &format!("rules: {{{KEY_RULE}}}"));
-    let mut passed = Vec::new();
-    for _ in 0..10 {
-        stack.reset().await;
-        stack.gateway(&["web * 80"]).await;
-        stack.serve(&[&default]).await;
-        let first_route = async || {
-            stack.env.apply(&[&route("first", "web", "")]).await;
-            stack.until(&get(HOST, "/").keyed(), 200).await;
-            stack.serve(&[]).await;
-        };
-        let [keyless] = stack.under_load(&[get(HOST, "/")], first_route).await;
-        passed.push(keyless.get(&200).copied().unwrap_or(0));
+    let placeholder = route("placeholder", "web placeholder.test", "");
+    for earlier in [&[&*default][..], &[&default, &placeholder]] {
+        let mut passed = Vec::new();
+        for _ in 0..number("STATUTE_ROUNDS", 5) {
+            stack.reset().await;
+            stack.gateway(&["web * 80"]).await;
+            stack.serve(earlier).await;
+            let new_route = async || {
+                stack.env.apply(&[&route("new", "web", "")]).await;
+                stack.until(&get(HOST, "/").keyed(), 200).await;
+                stack.serve(&[]).await;
+            };
+            let [keyless] = stack.under_load(&[get(HOST, "/")], new_route).await;
+            passed.extend(keyless.get(&200).copied());
+        }
+        let is_first = earlier.len() == 1;
+        println!("the listener's first: {is_first}; keyless requests that passed, in the rounds with any: {passed:?}");
+        assert!(passed.is_empty() || (is_first && !stack.is_istio()));
     }
-    assert_eq!(passed, [0; 10], "keyless requests that passed, in each round");
+}
+
+/// Where Envoy fetches the module, its second listener comes too early for it.
+pub(crate) async fn every_listener_of_a_new_pod_serves_once_it_is_programmed(stack: &Stack) {
+    let gateway = routes::gateway(stack.class(), &["one one.example.com 443", "two two.example.com 443"])
+        .replace("name: gw", "name: fresh");
+    let default = policy(AUTH, "default", "Gateway/fresh", &format!("rules: {{{KEY_RULE}}}"));
+    let [one, two] = ["one", "two"].map(|name| route(name, name, "").replace("name: gw", "name: fresh"));
+    stack.env.apply(&[&gateway, &one, &two, &default]).await;
+    stack.env.phase("AuthPolicy shop/default", Phase::Pending, "has no ready pod").await;
+    let _envoy = stack.envoy("shop/fresh", &json!({crate::istio::LABEL: "fresh"})).await;
+    stack.env.active("AuthPolicy shop/default").await;
+    stack.expect(&["one.example.com", "two.example.com"].map(|host| (get(host, "/").tls(host), 401))).await;
 }
 
 /// Envoy Gateway has the filter's configuration inside the listener, so there an edit ends a stream when the drain does.

@@ -16,7 +16,8 @@ macro_rules! tests {
     ($provider:ident; $($own:ident),*; $($of_shim:ident),*) => {
         mod native {
             crate::cases::tests!(@common $provider, Native; $(gateways::$own,)*
-                changes::a_listeners_first_route_is_guarded_from_its_first_request,
+                changes::a_new_route_is_guarded_from_its_first_request,
+                changes::every_listener_of_a_new_pod_serves_once_it_is_programmed,
                 changes::a_stream_outlasts_an_edit,
                 filter::a_header_that_auth_sets_opens_no_other_rule,
                 filter::each_decision_is_counted_and_any_header_is_survived,

@@ -18,14 +18,15 @@ const QUOTA: u64 = 1_000_000;
 /// Runs `work` under load on a route with a key and a quota. No keyless request passes, no good one fails, and each
 /// is counted once.
 async fn while_serving(stack: &Stack, name: &str, work: impl AsyncFnOnce()) {
-    stack.gateway(&["web * 80"]).await;
+    // It is not the first listener, which alone would wait for a module.
+    stack.gateway(&["first * 443", "web * 80"]).await;
     let quota = policy(
         RATE_LIMIT,
         name,
         &format!("HTTPRoute/{name}"),
         &format!("limits: {{all: {{rates: [{{limit: {QUOTA}, window: 1h}}]}}}}"),
     );
-    stack.serve(&[&route(name, "web", ""), &guard(name, ""), &quota]).await;
+    stack.serve(&[&route("first", "first", ""), &route(name, "web", ""), &guard(name, ""), &quota]).await;
     let [keyless, keyed] = stack.under_load(&[get(HOST, "/"), get(HOST, "/").keyed()], work).await;
     println!("without a key: {keyless:?}, with one: {keyed:?}");
     let sent = keyed.values().sum();

@@ -1,32 +1,60 @@
-//! `cargo demo`: the controllers and the examples on a local cluster.
+//! `cargo demo`: the controllers, real Envoys and some manifests on a local cluster.
+
+mod manifests;
+mod settle;
+mod tour;
 
 use std::{
     collections::BTreeMap,
-    path::PathBuf,
+    fs,
+    net::{SocketAddr, ToSocketAddrs},
+    path::{Path, PathBuf},
     process::{Command, ExitCode},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use clap::Parser;
-use statute::{Judged, KINDS, Kind, Manifest};
-use statute_devcluster::{Cluster, Controller, Prometheus, StandIns, build, eventually, tool, workspace};
+use serde_json::json;
+use statute::{KINDS, Kind, Manifest};
+use statute_devcluster::{
+    Cluster, Controller, Envoy, Gateways, Prometheus, StandIns, build, envoy, eventually, real_program, tool, workspace,
+};
 use statute_object::Key;
-use statute_status::{Phase, PolicyStatus};
 use tokio::signal::unix::{SignalKind, signal};
 
-/// Runs Statute's controllers on a local Kubernetes control plane, and applies the examples
+use self::tour::Tour;
+
+/// Runs Statute's controllers on a local Kubernetes control plane, with a real Envoy for each Gateway
 #[derive(Parser)]
 #[command(name = "cargo demo")]
 struct Arguments {
+    /// Files or folders to apply in the place of the examples
+    #[arg(short, long, value_name = "PATH")]
+    filename: Vec<PathBuf>,
+
+    /// Send a Service's requests to this address. Any other Service echoes them
+    #[arg(long, value_name = "NAMESPACE/SERVICE=ADDRESS", value_parser = backend)]
+    backend: Vec<(Key, SocketAddr)>,
+
+    /// Once all has settled, write the kubeconfig's path and each listener's address to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    ready_file: Option<PathBuf>,
+
     /// Exit as soon as everything has settled
     #[arg(long)]
     once: bool,
 }
 
+fn backend(text: &str) -> Result<(Key, SocketAddr), String> {
+    const FORM: &str = "write it as shop/basket=127.0.0.1:8000";
+    let (service, address) = text.split_once('=').ok_or(FORM)?;
+    let found = address.to_socket_addrs().map_err(|error| format!("{address}: {error}; {FORM}"))?;
+    Ok((service.parse().map_err(|_| FORM)?, found.min_by_key(SocketAddr::is_ipv6).ok_or(FORM)?))
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let arguments = Arguments::parse();
-    match until_interrupted(arguments.once).await {
+    match until_interrupted(&Arguments::parse()).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("demo: {error:#}");
@@ -35,15 +63,21 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn until_interrupted(once: bool) -> anyhow::Result<()> {
+async fn until_interrupted(arguments: &Arguments) -> anyhow::Result<()> {
+    let examples = [workspace().join("examples")];
+    let manifests = statute::read(if arguments.filename.is_empty() { &examples } else { &arguments.filename })?;
+    if let Some(file) = arguments.ready_file.as_ref().filter(|file| file.exists()) {
+        fs::remove_file(file).with_context(|| format!("cannot replace {}", file.display()))?;
+    }
     // These block, so they come before we take over Ctrl-C.
     let binaries = build(&["--bins"])?;
     let kubectl = ["etcd", "kube-apiserver", "kube-controller-manager", "helm", "prometheus", "kubectl"]
         .into_iter()
         .try_fold(PathBuf::new(), |_, name| tool(name))?;
+    envoy::module().and(Envoy::program())?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     tokio::select! {
-        result = demo(&binaries, &kubectl, once) => result?,
+        result = Box::pin(demo(arguments, &manifests, &binaries, &kubectl)) => result?,
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}
     }
@@ -51,14 +85,23 @@ async fn until_interrupted(once: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn demo(binaries: &BTreeMap<String, PathBuf>, kubectl: &std::path::Path, once: bool) -> anyhow::Result<()> {
+async fn demo(
+    arguments: &Arguments,
+    manifests: &[Manifest],
+    binaries: &BTreeMap<String, PathBuf>,
+    kubectl: &Path,
+) -> anyhow::Result<()> {
     println!("Starting a real etcd, kube-apiserver and kube-controller-manager on loopback.");
     let mut cluster = Cluster::start(&[]).await?;
     cluster.start_controller_manager()?;
-    println!(
-        "Starting stand-ins for Authorino, Limitador, cert-manager, dns-operator and the gateways. They report status and serve no traffic."
-    );
-    let _stand_ins = StandIns::start(&cluster).await?;
+    println!("Starting stand-ins for Authorino, Limitador, cert-manager, dns-operator and the gateways' controllers.");
+    let (mut stand_ins, authorino) = (StandIns::start(&cluster).await?, real_program("authorino"));
+    if let Some(program) = &authorino {
+        println!("Starting the real Authorino in the place of its stand-in. It listens on every interface.");
+        stand_ins.use_real_authorino(&cluster, program)?;
+    }
+    println!("Each Gateway gets a real Envoy with Statute's filter.");
+    let gateways = Gateways::start(&cluster, &stand_ins, arguments.backend.iter().cloned().collect()).await?;
     let mut controllers = Vec::new();
     for name in KINDS.iter().map(Kind::controller) {
         let binary = binaries.get(&name).with_context(|| format!("{name} was not built"))?;
@@ -66,85 +109,46 @@ async fn demo(binaries: &BTreeMap<String, PathBuf>, kubectl: &std::path::Path, o
         controllers.push(Controller::start(&cluster, Command::new(binary), None).await?);
     }
 
-    println!("Applying examples/.\n");
-    let examples = statute::read(&[workspace().join("examples")])?;
-    for manifest in &examples {
-        cluster.apply(&manifest.object).await?;
-    }
-    let policies = settle(&cluster, &examples).await?;
+    let has_examples = arguments.filename.is_empty();
+    println!("Applying {}.\n", if has_examples { "examples/" } else { "the manifests" });
+    manifests::apply(&cluster, manifests).await?;
+    let policies = settle::policies(&cluster, manifests).await?;
+    gateways.until_current().await?;
     println!("\nAs stored in the cluster:\n\n{}", statute::table(&policies));
     println!("From /metrics, leaving out the series at 0:\n");
-    println!("{}", eventually("the metrics", async || counts(&cluster, &controllers).await).await?);
-    let rules = std::fs::read_to_string(workspace().join("deploy/prometheus/rules.yaml"))?;
-    let prometheus = Prometheus::start(&cluster, &controllers, &rules).await?;
-    println!("\nA real Prometheus scrapes the controllers, and has the alerts: http://{}/alerts", prometheus.address());
-    if once {
-        return Ok(());
+    println!("{}", eventually("the metrics", async || settle::counts(&cluster, &controllers).await).await?);
+    let rules = fs::read_to_string(workspace().join("deploy/prometheus/rules.yaml"))?;
+    let proxies: Vec<_> = gateways.stats().await.into_values().collect();
+    let prometheus = Prometheus::with_proxies(&cluster, &controllers, &proxies, &rules).await?;
+    println!("\nA real Prometheus scrapes the controllers and the proxies: http://{}/alerts", prometheus.address());
+    let tour = if has_examples { Some(Tour::new(&cluster, &gateways).await?) } else { None };
+    if let Some(tour) = &tour {
+        tour.run(&prometheus).await?;
     }
 
-    println!("\nIn another terminal:\n");
+    let listeners = gateways.listeners().await;
+    println!("\nThe listeners:\n");
+    for (name, address) in &listeners {
+        println!("  {name} is at {address}");
+    }
+    println!("\nIn another terminal{}:\n", if arguments.once { ", without --once" } else { "" });
+    tour.inspect(|tour| tour.print_calls(authorino.is_none()));
     println!("  export KUBECONFIG={}", cluster.kubeconfig().display());
     println!("  export PATH={}:$PATH", kubectl.parent().unwrap_or(kubectl).display());
     println!("  kubectl get {} -A", KINDS.iter().map(|kind| kind.resource.plural).collect::<Vec<_>>().join(","));
-    println!("  kubectl -n edge delete ratelimitpolicy partner-contract    # and shop/partner-trial takes effect");
     for controller in &controllers {
         println!("  curl http://{}/metrics", controller.address());
     }
+    if let Some(file) = &arguments.ready_file {
+        // Whoever waits for the file must never read half of it.
+        let (unfinished, content) =
+            (file.with_added_extension("new"), json!({"kubeconfig": cluster.kubeconfig(), "listeners": listeners}));
+        let written = fs::write(&unfinished, format!("{content}\n")).and_then(|()| fs::rename(unfinished, file));
+        written.with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    if arguments.once {
+        return Ok(());
+    }
     println!("\nPress Ctrl-C to stop.");
     std::future::pending().await
-}
-
-/// Shows each change of phase, until the cluster agrees with what `statute status` makes of the same files.
-async fn settle<'a>(cluster: &Cluster, examples: &'a [Manifest]) -> anyhow::Result<Vec<Judged<'a>>> {
-    let expected = statute::judge(examples, "default")?;
-    let mut shown: BTreeMap<(&str, Key), Phase> = BTreeMap::new();
-    eventually("the policies to settle", async || {
-        let mut stored = Vec::new();
-        for Judged { kind, key, manifest, .. } in &expected {
-            let object = cluster.api(kind, &key.namespace)?.get(&key.name).await?;
-            let status: PolicyStatus =
-                object.data.get("status").cloned().map(serde_json::from_value).transpose()?.unwrap_or_default();
-            if let Some(phase) = status.phase.filter(|phase| shown.insert((kind, key.clone()), *phase) != Some(*phase))
-            {
-                println!("  {kind} {key} is {phase}");
-            }
-            stored.push(Judged { kind, key: key.clone(), manifest, status });
-        }
-        for (found, wanted) in stored.iter().zip(&expected) {
-            ensure!(
-                found.status.clone().timeless() == wanted.status.clone().timeless(),
-                "{} {}: {}",
-                found.kind,
-                found.key,
-                found.status.summary()
-            );
-        }
-        Ok(stored)
-    })
-    .await
-}
-
-/// The series that are not 0, once they count every policy in its phase.
-async fn counts(cluster: &Cluster, controllers: &[Controller]) -> anyhow::Result<String> {
-    let mut all = String::new();
-    for controller in controllers {
-        all += &controller.metrics().await?;
-    }
-    for (kind, phase) in KINDS.iter().flat_map(|kind| Phase::ALL.iter().map(|phase| (kind.resource.kind, phase))) {
-        let is_in_phase =
-            |policy: &&serde_json::Value| policy.pointer("/status/phase").is_some_and(|found| found == phase.as_str());
-        let series = format!(
-            r#"statute_policies{{kind="{kind}",phase="{phase}"}} {}"#,
-            cluster.list(kind).await?.iter().filter(is_in_phase).count()
-        );
-        ensure!(all.lines().any(|line| line == series), "there is no {series}");
-    }
-    let is_shown = |line: &&str| {
-        line.starts_with("statute_polic")
-            && !line.ends_with(" 0")
-            && (!line.contains("type=") || line.contains(r#"type="Programmed""#))
-    };
-    let mut lines: Vec<_> = all.lines().filter(is_shown).map(|line| format!("  {line}")).collect();
-    lines.sort();
-    Ok(lines.join("\n"))
 }

@@ -1,7 +1,7 @@
 //! What a proxy's statistics say of one source's share of its filter.
 
 use anyhow::Context;
-use statute_filter_core::stats::{loaded_gauge, serving_gauge};
+use statute_filter_core::stats::{RECONFIGURED, loaded_gauge, serving_gauge};
 use statute_probe::{Answer, Loaded, Replica};
 use statute_status::Gap;
 
@@ -10,6 +10,9 @@ use crate::Source;
 /// Envoy's count of the listeners that it has configured and does not serve yet.
 const WARMING: &str = "total_listeners_warming";
 
+/// Its count of the listeners that needed a module while another was fetching it. They answer 503 until they are updated.
+const FAILED_LOADS: &str = "remote_load_cache_negative_hits";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ProxyReport {
     /// The sequence number that the module has loaded. Absent if it does not run, or could not read the share.
@@ -17,11 +20,17 @@ pub(crate) struct ProxyReport {
     /// The same, once the source's backend has answered it.
     serving: Option<u64>,
     is_warming: bool,
+    /// Zero once every listener has been updated since the module was fetched.
+    pub(crate) failed_loads: u64,
 }
 
 impl Loaded for ProxyReport {
     fn path(source: &str) -> String {
-        format!("/stats/prometheus?filter=({}%7C{}%7C{WARMING})$", loaded_gauge(source), serving_gauge(source))
+        format!(
+            "/stats/prometheus?filter=({}%7C{}%7C{RECONFIGURED}%7C{WARMING}%7C{FAILED_LOADS})$",
+            loaded_gauge(source),
+            serving_gauge(source)
+        )
     }
 
     fn parse(source: &str, body: &[u8]) -> anyhow::Result<Self> {
@@ -35,6 +44,7 @@ impl Loaded for ProxyReport {
             loaded: gauge(&loaded_gauge(source)),
             serving: gauge(&serving_gauge(source)),
             is_warming: gauge(WARMING).context("its answer is not Envoy's statistics")? > 0,
+            failed_loads: gauge(FAILED_LOADS).filter(|_| gauge(RECONFIGURED) != Some(1)).unwrap_or(0),
         })
     }
 }
@@ -72,6 +82,9 @@ pub(crate) fn awaited(
             Gap::lag(format!("{pod} reports number {loaded} of the filter's {source} share, and needs {sequence}"))
         }
         Some(_) if report.is_warming => Gap::lag(format!("{pod} reports a listener that is still warming")),
+        Some(_) if report.failed_loads > 0 => {
+            Gap::absence(format!("{pod} reports a listener that came before the module did, and needs an update"))
+        }
         Some(_) if report.serving < Some(sequence) => {
             let backend = if source == Source::Auth { "Authorino" } else { "Limitador" };
             Gap::lag(format!("{pod} has loaded the filter, and reports no answer from {backend} yet"))
@@ -92,9 +105,19 @@ mod tests {
                       statute_filter_serving_ratelimit 7\n";
         assert_eq!(
             read(&format!("{gauges}{warming}0\n")),
-            Some(ProxyReport { loaded: Some(1_798_539_810_123), serving: Some(7), is_warming: false })
+            Some(ProxyReport { loaded: Some(1_798_539_810_123), serving: Some(7), is_warming: false, failed_loads: 0 })
         );
-        assert_eq!(read(&format!("{warming}2\n")), Some(ProxyReport { loaded: None, serving: None, is_warming: true }));
+        assert_eq!(
+            read(&format!("{warming}2\n")),
+            Some(ProxyReport { loaded: None, serving: None, is_warming: true, failed_loads: 0 })
+        );
+        let failed = |reconfigured| {
+            let failures = "envoy_wasm_remote_load_cache_negative_hits{} 2";
+            read(&format!("{warming}0\n{failures}\nstatute_filter_reconfigured{{}} {reconfigured}"))
+                .unwrap()
+                .failed_loads
+        };
+        assert_eq!([0, 1].map(failed), [2, 0]);
         assert_eq!(read("<html>"), None);
     }
 }

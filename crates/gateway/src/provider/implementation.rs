@@ -13,6 +13,7 @@ use crate::{
     Backend, FilterOverride, ProviderFlags, Settings, Source,
     composition::Plugin,
     native::module::Module,
+    prefetch::Prefetch,
     provider::route_order::{GrpcPaths, Precedence, RouteFacts, Uncertainty},
     resource::{GatewayResource, ProviderCaches},
 };
@@ -35,8 +36,12 @@ pub(crate) trait Implementation {
         None
     }
 
-    /// `refusal` is what the API server said of the last write.
-    fn filter_spec(&self, gateway: &Key, plugin: &Plugin, module: &Module, refusal: Option<&str>) -> Canonical;
+    fn filter_spec(&self, inputs: &FilterInputs<'_>) -> Canonical;
+
+    /// Whether Envoy fetches a module itself, and is not handed a file.
+    fn proxies_fetch_modules(&self) -> bool {
+        false
+    }
 
     /// Whether the spec that follows this refusal leaves out its cause, so that nobody need be told of it.
     fn works_around(&self, _refusal: &str) -> bool {
@@ -97,6 +102,17 @@ pub(crate) trait Implementation {
 
     /// How the proxy may differ from [`Self::precedence`] for one rule.
     fn uncertainty(&self, facts: &RouteFacts<'_>) -> Uncertainty;
+}
+
+/// What the object that carries the filter is made from.
+pub(crate) struct FilterInputs<'a> {
+    pub(crate) gateway: &'a Key,
+    pub(crate) plugin: &'a Plugin,
+    pub(crate) module: &'a Module,
+    /// Only for [`Implementation::proxies_fetch_modules`].
+    pub(crate) prefetch: Option<&'a Prefetch>,
+    /// What the API server said of the last write.
+    pub(crate) refusal: Option<&'a str>,
 }
 
 /// What the object that adds a source's cluster is made from.

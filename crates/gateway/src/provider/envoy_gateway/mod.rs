@@ -25,7 +25,7 @@ use crate::{
     composition::Plugin,
     native::module::Module,
     provider::{
-        implementation::{ClusterInputs, Implementation},
+        implementation::{ClusterInputs, FilterInputs, Implementation},
         route_order::{GrpcPaths, Precedence, RouteFacts, Uncertainty},
         spec::{With, envoy_cluster, insert, target_ref},
     },
@@ -61,24 +61,14 @@ impl Implementation for EnvoyGateway {
     }
 
     /// It has no field by which a module that has crashed is started again.
-    fn filter_spec(&self, gateway: &Key, plugin: &Plugin, module: &Module, _: Option<&str>) -> Canonical {
-        let code = match module {
-            Module::Image { image, image_pull_secret } => {
-                let mut image = json!({"url": image});
-                if let Some(name) = image_pull_secret {
-                    insert(&mut image, "pullSecretRef", json!({"group": "", "kind": "Secret", "name": name}));
-                }
-                json!({"type": "Image", "image": image})
-            }
-            Module::Url { url, sha256 } => json!({"type": "HTTP", "http": {"url": url, "sha256": sha256}}),
-        };
-        let (name, root) = match plugin {
-            Plugin::Shim(_) => ("kuadrant-wasm-shim", "kuadrant_wasm_shim"),
-            Plugin::Native(_) => ("statute-filter", "statute_filter"),
-        };
-        let wasm = json!({"name": name, "rootID": root, "failOpen": false, "code": code});
-        let wasm = [With::field(wasm, "config", plugin)];
+    fn filter_spec(&self, FilterInputs { gateway, plugin, module, prefetch, .. }: &FilterInputs<'_>) -> Canonical {
+        let coming = prefetch.map(|coming| wasm(&coming.idle, &coming.module, true));
+        let wasm: Vec<_> = [wasm(plugin, module, false)].into_iter().chain(coming).collect();
         Canonical::of(&With::field(json!({"targetRefs": [target_ref(gateway)]}), "wasm", wasm))
+    }
+
+    fn proxies_fetch_modules(&self) -> bool {
+        true
     }
 
     fn cluster_spec(&self, inputs @ ClusterInputs { node, source, backend, .. }: &ClusterInputs<'_>) -> Canonical {
@@ -157,4 +147,23 @@ impl Implementation for EnvoyGateway {
     fn uncertainty(&self, facts: &RouteFacts<'_>) -> Uncertainty {
         route_order::uncertainty(facts)
     }
+}
+
+/// One entry of a policy's `wasm`.
+fn wasm<'a>(plugin: &'a Plugin, module: &Module, fail_open: bool) -> With<&'a Plugin> {
+    let code = match module {
+        Module::Image { image, image_pull_secret } => {
+            let mut image = json!({"url": image});
+            if let Some(name) = image_pull_secret {
+                insert(&mut image, "pullSecretRef", json!({"group": "", "kind": "Secret", "name": name}));
+            }
+            json!({"type": "Image", "image": image})
+        }
+        Module::Url { url, sha256 } => json!({"type": "HTTP", "http": {"url": url, "sha256": sha256}}),
+    };
+    let (name, root) = match plugin {
+        Plugin::Shim(_) => ("kuadrant-wasm-shim", "kuadrant_wasm_shim"),
+        Plugin::Native { .. } => ("statute-filter", "statute_filter"),
+    };
+    With::field(json!({"name": name, "rootID": root, "failOpen": fail_open, "code": code}), "config", plugin)
 }

@@ -17,10 +17,9 @@ use statute_topology::{Attachment, Gateway, GatewayNode, Match, RouteRule};
 use self::resources::{EnvoyFilter, WasmPlugin};
 use crate::{
     FilterOverride, ProviderFlags, Settings, Source,
-    composition::Plugin,
     native::module::Module,
     provider::{
-        implementation::{ClusterInputs, Implementation},
+        implementation::{ClusterInputs, FilterInputs, Implementation},
         route_order::{GrpcPaths, Precedence, RouteFacts, Uncertainty},
         spec::{With, envoy_cluster, insert, target_ref},
     },
@@ -60,7 +59,7 @@ impl Implementation for Istio {
         Some(EnvoyFilter::RESOURCE)
     }
 
-    fn filter_spec(&self, gateway: &Key, plugin: &Plugin, module: &Module, refusal: Option<&str>) -> Canonical {
+    fn filter_spec(&self, FilterInputs { gateway, plugin, module, refusal, .. }: &FilterInputs<'_>) -> Canonical {
         let mut spec = match module {
             Module::Image { image, image_pull_secret: None } => json!({"url": format!("oci://{image}")}),
             Module::Image { image, image_pull_secret } => {
