@@ -1,10 +1,11 @@
-//! The alerts and the dashboard, in a real Prometheus that scrapes a real controller.
+//! The alerts and the dashboard, in a real Prometheus that scrapes a real controller and a real proxy.
 
 use std::fs;
 
 use anyhow::ensure;
 use serde_json::Value;
-use statute_devcluster::{Prometheus, StandInMode, eventually, workspace};
+use statute_devcluster::{Prometheus, StandInMode, client::get, eventually, workspace};
+use statute_object::Key;
 
 use crate::{
     manifests::{limit, policy, route, shop},
@@ -42,14 +43,18 @@ async fn alert(prometheus: &Prometheus, name: &str, summary: Option<&str>) {
 
 #[tokio::test]
 async fn each_alert_fires_and_names_its_cause_and_every_query_has_data() {
-    let env = TestEnv::new().await;
+    let mut env = TestEnv::new().await;
+    let gateways = env.gateways().await;
+    env.apply(&[&shop("istio")]).await;
+    gateways.until_current().await.unwrap();
     let mut rules = yaml(&read("deploy/prometheus/rules.yaml"));
     for rule in rules["groups"][0]["rules"].as_array_mut().unwrap() {
         rule["for"] = "0s".into();
         assert!(read("docs/alerts.md").contains(&format!("# {}\n", rule["alert"].as_str().unwrap())));
     }
     let controllers = [env.start(RATE_LIMIT, &[]).await];
-    let prometheus = Prometheus::start(&env.cluster, &controllers, &rules.to_string()).await.unwrap();
+    let proxies: Vec<_> = gateways.stats().await.into_values().collect();
+    let prometheus = Prometheus::with_proxies(&env.cluster, &controllers, &proxies, &rules.to_string()).await.unwrap();
     let has_data = async |query: &str| {
         let attempt = async || {
             ensure!(!prometheus.query(query).await?.is_empty(), "it has none");
@@ -58,8 +63,19 @@ async fn each_alert_fires_and_names_its_cause_and_every_query_has_data() {
         eventually(query, attempt).await.unwrap();
     };
     has_data("statute_policies").await;
-    env.apply(&[&shop("istio"), &limit("a", 1)]).await;
+    env.apply(&[&limit("a", 1)]).await;
     env.active("RateLimitPolicy shop/a").await;
+    let call = get("web.test", "/a").tls("web.test").port(gateways.port(&Key::new("shop", "gw"), 443).await.unwrap());
+    assert_eq!([call.send().await.unwrap().status, call.send().await.unwrap().status], [200, 429]);
+    has_data(r#"statute_filter_decisions_total{outcome="denied", kind="RateLimitPolicy", policy_namespace="shop", policy="a", limit="a"} == 1"#).await;
+
+    env.patch("ConfigMap statute-system/filter-settings", serde_json::json!({"data": {"typo": ""}})).await;
+    alert(&prometheus, "StatuteSettingsIgnored", Some("filter-settings")).await;
+    alert(&prometheus, "StatuteFailingOpen", None).await;
+    has_data("statute_filter_failed_open_total == 0").await;
+    env.stand_ins.disconnect_limitador();
+    assert_eq!(call.send().await.unwrap().status, 200);
+    alert(&prometheus, "StatuteFailingOpen", Some(&proxies[0].to_string())).await;
 
     env.apply(&[&policy(
         RATE_LIMIT,
@@ -73,7 +89,7 @@ async fn each_alert_fires_and_names_its_cause_and_every_query_has_data() {
     let all = ["deploy/grafana/dashboard.json", "deploy/grafana/alerts.yaml"]
         .map(|file| queries(&yaml(&read(file))))
         .concat();
-    assert_eq!(all.len(), 17);
+    assert_eq!(all.len(), 21);
     for query in all {
         has_data(&query.replace("$kind", ".+").replace("$__rate_interval", "1m")).await;
     }

@@ -213,6 +213,7 @@ pub(crate) async fn random_requests_get_the_policies_of_the_rule_that_serves(rig
     println!(
         "rules of {gateways} Gateways served {served} requests; {in_doubt} requests met the auth of a second scope"
     );
+    assert_eq!(in_doubt, 0);
 }
 
 /// The route has an open rule for `/` and a guarded one for `/admin`, whatever else changes.

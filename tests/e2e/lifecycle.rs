@@ -1,7 +1,12 @@
 //! The same steps, from a missing target to a deleted namespace, for a policy of each kind.
+//!
+//! The kinds on the path of a request go through them twice: for wasm-shim, and with requests through Statute's own filter.
+
+use std::cell::Cell;
 
 use serde_json::{Value, json};
-use statute_devcluster::{Controller, StandInMode, Switch};
+use statute_devcluster::{Controller, Gateways, StandInMode, Switch, client::get, eventually};
+use statute_object::Key;
 use statute_status::{
     ConditionType::{ConfigurationUpToDate, UniquelyReachable},
     Health, Phase, PolicyStatus,
@@ -10,11 +15,12 @@ use statute_status::{
 use crate::{
     agreement::metrics_equal_statuses,
     manifests::{AUTHORINO, BASE, ISSUER, LIMITADOR, entries, gateway, policy, route},
+    routes::api_key,
     test_env::{AUTH, DNS, KINDS, OIDC, PLAN, RATE_LIMIT, TLS, TOKENS, TestEnv, checked, missing, reason, yaml},
 };
 
-const LIMITS: &str = "limits: {a: {rates: [{limit: 6N, window: 1m}]}}";
-const KEYS: &str = "rules: {authentication: {key: {apiKey: {selector: {matchLabels: {a: 'N'}}}}}}";
+const LIMITS: &str = "limits: {a: {rates: [{limit: 0, window: Nm}], when: [{predicate: \"request.path == '/a/N'\"}]}}";
+const KEYS: &str = "rules: {authentication: {key: {apiKey: {selector: {matchLabels: {audience: 'N'}}}}}}";
 
 /// What the steps need to know of one kind.
 struct KindCase {
@@ -60,17 +66,65 @@ struct Lifecycle {
     policy: String,
     controller: Option<Controller>,
     _helpers: Vec<Controller>,
+    /// The digit of the policy as it was last applied.
+    digit: Cell<&'static str>,
+    gateways: Option<Gateways>,
     env: TestEnv,
 }
 
 impl Lifecycle {
-    fn manifest(&self, name: &str, digit: &str) -> String {
+    fn manifest(&self, name: &str, digit: &'static str) -> String {
+        if name == "p" {
+            self.digit.set(digit);
+        }
         policy(self.case.kind, name, self.case.target, &self.case.body.replace('N', digit))
     }
 
-    /// Waits for a phase, and for the metrics to count it.
+    /// Whether requests are handled as the policy with this digit says.
+    async fn enforces(&self, gateways: &Gateways, digit: &str) -> anyhow::Result<bool> {
+        let port = gateways.port(&Key::new("shop", "gw"), 443).await?;
+        let call = |path: &str, key: &str| {
+            get("web.test", path).tls("web.test").port(port).header("authorization", format!("Bearer {key}"))
+        };
+        let (own, other) = (call(&format!("/a/{digit}"), "N").send().await?, call("/a", digit).send().await?);
+        Ok(match self.case.kind {
+            AUTH => (own.status, other.status) == (401, 200),
+            OIDC => own
+                .headers
+                .get("location")
+                .is_some_and(|url| url.to_str().unwrap().contains(&format!("client_id=c{digit}"))),
+            _ => own.status == 429 && call("/a", "N").send().await?.status == 200,
+        })
+    }
+
+    /// A policy that is active must be enforced at once. No status says when one has stopped being so.
+    async fn assert_true(&self, phase: Phase) {
+        let Some(gateways) = &self.gateways else { return };
+        let (digit, other) = (self.digit.get(), if self.digit.get() == "1" { "2" } else { "1" });
+        match phase {
+            Phase::ActiveProtect => {
+                let found =
+                    [self.enforces(gateways, digit).await.unwrap(), self.enforces(gateways, other).await.unwrap()];
+                assert_eq!(found, [true, false], "{}", self.env.get(&self.policy).await["status"]);
+            }
+            Phase::ActiveMonitor => assert!(!self.enforces(gateways, digit).await.unwrap()),
+            Phase::Overridden => self.until_lifted(gateways).await,
+            _ => {}
+        }
+    }
+
+    async fn until_lifted(&self, gateways: &Gateways) {
+        let is_lifted = async || {
+            anyhow::ensure!(!self.enforces(gateways, self.digit.get()).await?, "it is enforced");
+            Ok(())
+        };
+        eventually("the policy to be lifted", is_lifted).await.unwrap();
+    }
+
+    /// Waits for a phase, checks it by requests, and waits for the metrics to count it.
     async fn reaches(&self, phase: Phase, because: &str) -> PolicyStatus {
         let status = self.env.phase(&self.policy, phase, because).await;
+        self.assert_true(phase).await;
         metrics_equal_statuses(&self.env, self.controller.as_ref().unwrap(), self.case.kind).await;
         status
     }
@@ -189,7 +243,7 @@ impl Lifecycle {
 
     async fn repairs_what_it_programmed(&self) {
         let env = &self.env;
-        let (name, before) = if self.case.kind == AUTH {
+        let (name, before) = if self.case.kind == AUTH && self.gateways.is_none() {
             let config = env.auth_config("/a").await;
             (format!("AuthConfig kuadrant-system/{}", config["metadata"]["name"].as_str().unwrap()), config)
         } else {
@@ -200,6 +254,9 @@ impl Lifecycle {
         let name = if name == LIMITADOR { crate::test_env::PLUGIN } else { &name };
         env.delete(name).await;
         env.until(name, |_| true).await;
+        for kind in self.case.helpers.iter().chain([&self.case.kind]).filter(|_| self.gateways.is_some()) {
+            env.barrier(kind).await;
+        }
         self.reaches(Phase::ActiveProtect, "").await;
     }
 
@@ -232,6 +289,9 @@ impl Lifecycle {
         if case.backend == LIMITADOR || case.kind == PLAN {
             env.until(LIMITADOR, |limitador| entries(limitador).is_empty()).await;
         }
+        if let Some(gateways) = &self.gateways {
+            self.until_lifted(gateways).await;
+        }
         let shared = ["WasmPlugin", "EnvoyFilter", "AuthConfig"].into_iter().filter(|_| case.kind != PLAN);
         for kind in shared.chain([case.product]).filter(|kind| *kind != "Limitador") {
             env.until_none(kind).await;
@@ -240,16 +300,31 @@ impl Lifecycle {
     }
 }
 
-async fn run(case: KindCase) {
+async fn run(case: KindCase, has_proxies: bool) {
     let mut env = TestEnv::without(if case.kind == DNS { &["DNSRecord"] } else { &[] }).await;
     env.cluster.start_controller_manager().unwrap();
     if [LIMITADOR, AUTHORINO].contains(&case.backend) {
         env.delete(case.backend).await;
     }
+    let mut gateways = None;
+    if has_proxies {
+        gateways = Some(env.gateways().await);
+        env.apply(&[&["1", "2", "N"]
+            .map(|key| api_key(&format!("key-{}", key.to_lowercase()), key, key))
+            .join("\n---\n")])
+            .await;
+    }
     let helpers =
         futures::future::join_all(case.helpers.iter().map(|kind| env.start(kind, &["--grace-period=0s"]))).await;
-    let mut lifecycle =
-        Lifecycle { policy: format!("{} shop/p", case.kind), case, controller: None, _helpers: helpers, env };
+    let mut lifecycle = Lifecycle {
+        policy: format!("{} shop/p", case.kind),
+        case,
+        controller: None,
+        _helpers: helpers,
+        digit: Cell::new(""),
+        gateways,
+        env,
+    };
     lifecycle.start().await;
     lifecycle.set_reporters(StandInMode::Paused);
     lifecycle.set_old_replica(true).await;
@@ -282,9 +357,26 @@ macro_rules! lifecycle_tests {
 
         $(#[tokio::test]
         async fn $test() {
-            run($case).await;
+            Box::pin(run($case, false)).await;
         })+
     };
+}
+
+macro_rules! tests_with_requests {
+    ($($test:ident: $kind:expr,)+) => {$(
+        #[tokio::test]
+        async fn $test() {
+            Box::pin(run(CASES.into_iter().find(|case| case.kind == $kind).unwrap(), true)).await;
+        }
+    )+};
+}
+
+tests_with_requests! {
+    auth_policy_with_requests: AUTH,
+    rate_limit_policy_with_requests: RATE_LIMIT,
+    token_rate_limit_policy_with_requests: TOKENS,
+    oidc_policy_with_requests: OIDC,
+    plan_policy_with_requests: PLAN,
 }
 
 #[test]
@@ -324,7 +416,7 @@ lifecycle_tests! {
     },
     plan_policy: KindCase {
         helpers: &[AUTH, RATE_LIMIT],
-        body: "plans: [{tier: gold, predicate: 'auth.identity.level == N', limits: {daily: 9}}]",
+        body: "plans: [{tier: gold, predicate: \"request.path == '/a/N'\", limits: {daily: 0}}]",
         backend: "AuthPolicy shop/keys",
         missed_as: "AuthPolicy shop/auth.kuadrant.plan",
         product: RATE_LIMIT,

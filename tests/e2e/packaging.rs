@@ -70,6 +70,24 @@ fn a_release_changes_one_crate_and_its_chart() {
         ]
     );
     assert!(changed.iter().all(|file| fs::read_to_string(copy.path().join(file)).unwrap().contains("9.8.7")));
+    assert!(succeeds(copy.path(), &["scripts/release", "filter", "6.5.4"]).contains("filter-v6.5.4"));
+    for file in ["Cargo.lock", "crates/filter-wasm/Cargo.toml"] {
+        assert!(fs::read_to_string(copy.path().join(file)).unwrap().contains("6.5.4"));
+    }
+}
+
+#[test]
+fn the_chart_names_a_module_only_when_it_is_given_one() {
+    let data = |values: &[&str]| {
+        let objects = statute_devcluster::render("statute", values).ok()?;
+        Some(objects.into_iter().find(|object| object["metadata"]["name"] == "filter-module").unwrap()["data"].take())
+    };
+    assert_eq!([data(&[]), data(&["filter.module=null"])], [const { Some(serde_json::Value::Null) }; 2]);
+    assert_eq!(
+        data(&["filter.module.image=r.test/filter:1", "filter.module.gateways={a/b,c/d}"]),
+        Some(serde_json::json!({"image": "r.test/filter:1", "gateways": "a/b,c/d"}))
+    );
+    assert_eq!(data(&["filter.module.url=https://r.test/filter.wasm"]), None);
 }
 
 #[test]

@@ -47,9 +47,10 @@ pub(crate) fn request(path: &str) -> Request {
     Request { host: "web.test".into(), ..Request::get(path) }
 }
 
+pub(crate) const BUILD_FLAGS: [&str; 4] = ["--bins", "--examples", "--test", env!("CARGO_CRATE_NAME")];
+
 pub(crate) fn binary(name: &str) -> Command {
-    static BINARIES: LazyLock<BTreeMap<String, PathBuf>> =
-        LazyLock::new(|| build(&["--bins", "--examples", "--test", env!("CARGO_CRATE_NAME")]).unwrap());
+    static BINARIES: LazyLock<BTreeMap<String, PathBuf>> = LazyLock::new(|| build(&BUILD_FLAGS).unwrap());
     let mut command = Command::new(&BINARIES[name]);
     command.current_dir(statute_devcluster::workspace());
     command

@@ -5,6 +5,7 @@ mod composition;
 mod expressions;
 mod guards;
 mod limits;
+mod native;
 mod routing;
 mod shim;
 

@@ -46,6 +46,12 @@ impl Process {
         Ok(rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal)?)
     }
 
+    /// Sends it SIGTERM, and waits until it has ended.
+    pub async fn stop(mut self) -> anyhow::Result<ExitStatus> {
+        self.signal(Signal::TERM)?;
+        crate::eventually("the process to end", async || self.exit().context("it is still running")).await
+    }
+
     /// All that it has printed.
     pub fn log(&self) -> String {
         fs::read_to_string(&self.log).unwrap_or_default()

@@ -6,6 +6,7 @@ use crate::{
     Call,
     backend::health_check,
     config::{AUTH_SOURCE, Backend, Config, FORMAT, Naming},
+    connection::Connections,
     routing::index::Index,
     table::{Action, Table, unpack},
 };
@@ -24,6 +25,7 @@ pub(crate) struct Loaded {
     pub(crate) auth: Backend,
     pub(crate) limits: Backend,
     pub(crate) sources: Vec<Source>,
+    pub(crate) connections: Connections,
 }
 
 #[derive(Debug)]
@@ -67,7 +69,13 @@ impl Filter {
             }
         }
         Self {
-            loaded: Some(Loaded { naming: config.gateway, auth: config.auth, limits: config.limits, sources }),
+            loaded: Some(Loaded {
+                naming: config.gateway,
+                auth: config.auth,
+                limits: config.limits,
+                sources,
+                connections: Connections::default(),
+            }),
             faults,
         }
     }

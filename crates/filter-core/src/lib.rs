@@ -16,6 +16,7 @@ pub mod stats;
 pub mod table;
 
 mod attributes;
+mod connection;
 mod exchange;
 mod expression;
 mod filter;

@@ -1,6 +1,9 @@
 //! What the filter needs of the proxy, and what it hands back.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use crate::stats::Counter;
 
@@ -8,6 +11,9 @@ use crate::stats::Counter;
 pub trait Proxy {
     /// One of Envoy's attributes, such as `["xds", "route_name"]`. A number comes as 8 bytes, the lowest first.
     fn property(&self, path: &[&str]) -> Option<Vec<u8>>;
+
+    /// The time.
+    fn now(&self) -> SystemTime;
 
     /// Adds one to a counter.
     fn count(&self, counter: Counter<'_>);

@@ -1,6 +1,6 @@
 //! Envoy's attributes, statistics and gRPC client.
 
-use std::{cell::RefCell, collections::HashMap};
+use std::{cell::RefCell, collections::HashMap, time::SystemTime};
 
 use proxy_wasm::{hostcalls, types::MetricType};
 use statute_filter_core::{
@@ -24,6 +24,10 @@ pub(crate) struct Envoy;
 impl Proxy for Envoy {
     fn property(&self, path: &[&str]) -> Option<Vec<u8>> {
         hostcalls::get_property(path.into()).ok().flatten()
+    }
+
+    fn now(&self) -> SystemTime {
+        hostcalls::get_current_time().unwrap_or(SystemTime::UNIX_EPOCH)
     }
 
     fn count(&self, counter: Counter<'_>) {

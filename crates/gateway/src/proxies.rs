@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use statute_object::Key;
 use statute_policy::Waker;
 use statute_probe::{Answers, Prober, Questions, Replica};
 use statute_status::{Gap, Target};
@@ -20,11 +21,13 @@ pub(crate) struct ProxyState {
     prober: Prober<ProxyReport>,
     /// The pods that an update has been asked for, each with its count of failed loads and the number that it had.
     updated: BTreeMap<Replica, (u64, u64)>,
+    /// By Gateway, the UID of its filter while that is intact, and the number that our fragment had when it last was not.
+    filters: BTreeMap<Key, (Option<Arc<str>>, Option<u64>)>,
 }
 
 impl ProxyState {
     pub(crate) fn new(waker: Waker) -> Self {
-        Self { prober: Prober::new(waker), updated: BTreeMap::new() }
+        Self { prober: Prober::new(waker), updated: BTreeMap::new(), filters: BTreeMap::new() }
     }
 }
 
@@ -84,9 +87,20 @@ impl<'a> Proxies<'a> {
         needing.count() > 0
     }
 
+    /// Whether a filter has been deleted or edited by hand since our fragment got this number. A gauge would not show that.
+    pub(crate) fn outlasted_filter(&self, gateway: &Key, intact: Option<&Arc<str>>, sequence: u64) -> bool {
+        let filters = &mut self.state.borrow_mut().filters;
+        let (known, outlasting) = filters.entry(gateway.clone()).or_default();
+        if std::mem::replace(known, intact.cloned()).is_some_and(|known| Some(&known) != intact) {
+            *outlasting = Some(sequence);
+        }
+        *outlasting == Some(sequence)
+    }
+
     /// Ends the pass: its questions replace the open ones, and the pods that it did not meet are forgotten.
-    pub(crate) fn sweep(&self) {
-        let (ProxyState { prober, updated }, seen) = (&mut *self.state.borrow_mut(), self.seen.borrow());
+    pub(crate) fn sweep(&self, has_fragment: impl Fn(&Key) -> bool) {
+        let (ProxyState { prober, updated, filters }, seen) = (&mut *self.state.borrow_mut(), self.seen.borrow());
+        filters.retain(|gateway, _| has_fragment(gateway));
         updated.retain(|replica, _| seen.contains(replica));
         prober.retain(|replica, _| seen.contains(replica));
         prober.ask(self.questions.take());

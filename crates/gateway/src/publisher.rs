@@ -202,7 +202,7 @@ impl<'a> Filters<'a> {
         self.caches.switched.borrow_mut().sweep();
         self.caches.prefetching.borrow_mut().sweep();
         self.caches.report_void_settings(pass);
-        self.proxies.sweep();
+        self.proxies.sweep(|gateway| self.fragments.contains_key(&self.key(self.source, Form::Native, gateway)));
     }
 
     fn publish(
@@ -221,9 +221,7 @@ impl<'a> Filters<'a> {
             stored: self.published(self.source, node),
             recorded: recorded.max().unwrap_or(0),
             module: module.as_ref().map(|numbered| &numbered.module),
-            to_renumber: self
-                .to_verify(node)
-                .and_then(|(ready, sequence)| self.proxies.need_update(&ready, sequence).then_some(sequence)),
+            to_renumber: self.to_renumber(node),
         };
         // Publish an empty fragment while a filter has actions of ours: a missing one leaves them in place.
         if (offer.tables.is_empty() || installations.is_empty())
@@ -244,6 +242,18 @@ impl<'a> Filters<'a> {
         let keeps_shim = has_left_shim && self.caches.switched.borrow_mut().lasts(node.key().clone(), pass);
         let now = pass.now;
         publication.publish(offer, || self.caches.first_sequence(node.key(), now), keeps_shim, pass)
+    }
+
+    /// Our fragment's number, if the proxies need a new one though nothing has changed.
+    fn to_renumber(&self, node: &GatewayNode) -> Option<u64> {
+        let (sequence, installation) = (self.published(self.source, node).native?.sequence, self.current(node));
+        let intact =
+            installation.filter().filter(|_| installation.stored().is_some_and(|filter| filter.present.intact));
+        let is_needed = self.proxies.outlasted_filter(node.key(), intact.map(|filter| &filter.meta.uid), sequence)
+            || self
+                .to_verify(node)
+                .is_some_and(|(ready, served)| served == sequence && self.proxies.need_update(&ready, served));
+        is_needed.then_some(sequence)
     }
 
     /// A Gateway's ready pods and the number that they must report, if they are to be asked.

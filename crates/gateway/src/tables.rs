@@ -117,3 +117,67 @@ impl From<Arc<Table>> for Tables {
         Self { shim: Some(table), native: None, serving: Form::Shim }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use statute_object::{Digest, Store};
+    use statute_topology::{Inventory, Topology};
+
+    use super::*;
+    use crate::{Exported, Service};
+
+    const NATIVE: Forms = Forms { serving: Form::Native, wanted: Form::Native };
+
+    fn topology(routes: impl Iterator<Item = (usize, Value)>) -> Topology {
+        let mut store = Store::default();
+        let listener = json!({"name": "web", "port": 80, "protocol": "HTTP"});
+        let spec = json!({"gatewayClassName": "c", "listeners": [listener]});
+        store.put("Gateway", &json!({"metadata": {"namespace": "shop", "name": "gw"}, "spec": spec})).unwrap();
+        for (number, rules) in routes {
+            let name = format!("service-{}", Digest::of(&number).short());
+            let spec =
+                json!({"parentRefs": [{"name": "gw"}], "hostnames": [format!("{name}.example.com")], "rules": rules});
+            store.put("HTTPRoute", &json!({"metadata": {"namespace": "shop", "name": name}, "spec": spec})).unwrap();
+        }
+        Topology::new(&Inventory { gateways: store.objects(), http_routes: store.objects(), ..Inventory::default() })
+    }
+
+    /// Each route has an AuthConfig of its own.
+    fn tables(topology: &Topology, forms: Forms, earlier: &Tables) -> (Tables, Exports) {
+        let (site, mut exports) = (topology.gateways().next().unwrap(), Exports::default());
+        let rules = site.rules().map(|(attachment, rule)| {
+            let config: Arc<str> = format!("statute-{}", Digest::of(&attachment.key)).into();
+            exports.set(
+                &attachment.scope(&site.target, rule),
+                Some(Exported { config: Some(config.clone()), ..Exported::default() }),
+            );
+            [Action::Call(Call::new(Service::Auth, config))].into()
+        });
+        let layout = Layout { site, provider: Provider::EnvoyGateway, rules: rules.collect(), listeners: Vec::new() };
+        let origin =
+            |call: &Call| Origin { policies: vec![format!("shop/{}", Digest::of(call).short())], headers: Vec::new() };
+        (layout.tables(forms, earlier, topology.unreadable_routes(), &origin), exports)
+    }
+
+    fn sound(number: usize) -> (usize, Value) {
+        (number, json!([{"matches": [{"path": {"value": format!("/api/{number}")}}]}]))
+    }
+
+    #[test]
+    fn ten_thousand_routes_with_their_own_auth_fit_a_fragment() {
+        let (tables, exports) = tables(&topology((0..10_000).map(sound)), NATIVE, &Tables::default());
+        assert_eq!(tables.calls().count(), 10_000);
+        assert!(tables.size(Some(&exports)) < Fragment::BUDGET, "{}", tables.size(Some(&exports)));
+    }
+
+    #[test]
+    fn a_route_that_cannot_be_read_keeps_its_auth_and_holds_up_a_switch() {
+        let (earlier, _) = tables(&topology((0..2).map(sound)), NATIVE, &Tables::default());
+        let damaged = topology([sound(0), (1, json!("no list"))].into_iter());
+        let (now, _) = tables(&damaged, Forms { wanted: Form::Shim, ..NATIVE }, &earlier);
+        let configs = |tables: &Tables| tables.calls().map(|call| call.scope.clone()).collect::<BTreeSet<_>>();
+        assert_eq!((configs(&now), now.shim.is_some()), (configs(&earlier), false));
+        assert_eq!(tables(&damaged, NATIVE, &now).0, now);
+    }
+}

@@ -4,6 +4,7 @@
 //! objects they end up having changed, and once with a plain client that writes each of those once.
 
 mod files;
+mod filter;
 mod floor;
 mod run;
 mod testbed;
@@ -27,8 +28,16 @@ struct Arguments {
     routes: Vec<usize>,
 
     /// What to measure
-    #[arg(long, value_enum, value_delimiter = ',', default_value = "scale,listeners,crowd,files,idle")]
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "scale,listeners,crowd,files,idle,filter")]
     parts: Vec<Part>,
+
+    /// The numbers of routes to measure the filter with
+    #[arg(long, value_delimiter = ',', default_value = "10,1000,10000")]
+    filter_routes: Vec<usize>,
+
+    /// Over how many requests to watch Envoy's memory
+    #[arg(long, default_value_t = 1_000_000)]
+    requests: usize,
 
     /// How many seconds of quiet follow the restart
     #[arg(long, default_value_t = 60)]
@@ -47,6 +56,8 @@ enum Part {
     Files,
     /// Idle processes, and failover
     Idle,
+    /// Envoy with the filter, beside its own filters and wasm-shim
+    Filter,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -65,6 +76,7 @@ async fn main() -> anyhow::Result<()> {
             Part::Listeners => play(&workload::listeners(), None).await?,
             Part::Crowd => play(&workload::crowd(2500), None).await?,
             Part::Files => files::measure()?,
+            Part::Filter => filter::measure(&arguments.filter_routes, arguments.requests).await?,
             Part::Idle => run::idle().await?,
         }
     }

@@ -17,8 +17,17 @@ pub(crate) fn cpu(process: u32) -> anyhow::Result<Duration> {
 
 /// Its greatest resident size so far.
 pub(crate) fn peak_memory(process: u32) -> anyhow::Result<String> {
+    size(process, "VmHWM:")
+}
+
+/// Its resident size.
+pub(crate) fn memory(process: u32) -> anyhow::Result<String> {
+    size(process, "VmRSS:")
+}
+
+fn size(process: u32, field: &str) -> anyhow::Result<String> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).context(NEEDS)?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
-    let kibibytes: u32 = peak.context(NEEDS)?;
+    let found = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse().ok());
+    let kibibytes: u32 = found.context(NEEDS)?;
     Ok(format!("{:.1} MiB", f64::from(kibibytes) / 1024.0))
 }

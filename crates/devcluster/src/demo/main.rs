@@ -43,6 +43,10 @@ struct Arguments {
     /// Exit as soon as everything has settled
     #[arg(long)]
     once: bool,
+
+    /// What cargo is to build. A test gives its own targets, so that nothing is compiled twice
+    #[arg(long, hide = true, value_delimiter = ',', default_value = "--bins")]
+    build: Vec<String>,
 }
 
 fn backend(text: &str) -> Result<(Key, SocketAddr), String> {
@@ -70,7 +74,7 @@ async fn until_interrupted(arguments: &Arguments) -> anyhow::Result<()> {
         fs::remove_file(file).with_context(|| format!("cannot replace {}", file.display()))?;
     }
     // These block, so they come before we take over Ctrl-C.
-    let binaries = build(&["--bins"])?;
+    let binaries = build(&arguments.build.iter().map(String::as_str).collect::<Vec<_>>())?;
     let kubectl = ["etcd", "kube-apiserver", "kube-controller-manager", "helm", "prometheus", "kubectl"]
         .into_iter()
         .try_fold(PathBuf::new(), |_, name| tool(name))?;

@@ -1,7 +1,7 @@
 //! Authorino.
 
 use prost::Message;
-use prost_types::{Struct, Timestamp};
+use prost_types::Struct;
 
 use super::{
     call, header,
@@ -9,7 +9,7 @@ use super::{
         self, Address, AttributeContext, CheckRequest, CheckResponse, HeaderValue, HttpRequest, Peer, SocketAddress,
     },
 };
-use crate::{Call, Proxy, Request, Response, config::Backend};
+use crate::{Call, Proxy, Request, Response, filter::Loaded};
 
 pub(crate) enum Verdict {
     Allowed { headers: Vec<(String, String)>, exports: Option<Struct> },
@@ -17,38 +17,33 @@ pub(crate) enum Verdict {
 }
 
 /// The request is lent to the message, which spares a copy of its headers.
-pub(crate) fn check(backend: &Backend, config: &str, request: &mut Request, proxy: &dyn Proxy) -> Call {
-    const NANOSECONDS: i64 = 1_000_000_000;
+pub(crate) fn check(loaded: &Loaded, config: &str, request: &mut Request, proxy: &dyn Proxy) -> Call {
     // The address keeps its port, as in wasm-shim's call. Policies are written to that.
-    let peer = |name| {
-        let address = proxy.text(&[name, "address"]).unwrap_or_default();
+    let peer = |address: String| {
         let port_value = address.rsplit_once(':').and_then(|(_, port)| port.parse().ok()).unwrap_or(0);
         Peer { address: Address { socket_address: SocketAddress { address, port_value } } }
     };
-    let time = proxy.number(&["request", "time"]).map(|time| Timestamp {
-        seconds: time.div_euclid(NANOSECONDS),
-        nanos: time.rem_euclid(NANOSECONDS).try_into().unwrap_or(0),
-    });
+    let (source, connection) = loaded.connections.of(request, proxy);
     let http = HttpRequest {
         method: request.method().into(),
         path: request.path().into(),
         host: request.host().into(),
         scheme: request.header(":scheme").unwrap_or_default().into(),
-        protocol: proxy.text(&["request", "protocol"]).unwrap_or_default(),
+        protocol: connection.protocol.clone(),
         headers: std::mem::take(&mut request.headers),
     };
     let message = CheckRequest {
         attributes: AttributeContext {
-            source: peer("source"),
-            destination: peer("destination"),
-            request: proto::Request { time, http },
+            source: peer(source),
+            destination: peer(connection.destination.clone()),
+            request: proto::Request { time: Some(proxy.now().into()), http },
             context_extensions: [("host".into(), config.into())].into(),
             metadata_context: proto::Metadata {},
         },
     };
     let encoded = message.encode_to_vec();
     request.headers = message.attributes.request.http.headers;
-    call(backend, proto::AUTHORIZATION, "Check", encoded)
+    call(&loaded.auth, proto::AUTHORIZATION, "Check", encoded)
 }
 
 /// What an answer says, unless it is nonsense.

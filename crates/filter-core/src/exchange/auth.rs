@@ -5,17 +5,18 @@ use crate::{
     Expression, Proxy, Response,
     backend::auth::{Verdict, check, verdict},
     config::Backend,
+    filter::Loaded,
     stats::Outcome,
     table::Auth,
 };
 
 impl State {
-    pub(super) fn start_auth(&mut self, auth: &Auth, backend: &Backend, proxy: &dyn Proxy) -> Step {
+    pub(super) fn start_auth(&mut self, auth: &Auth, loaded: &Loaded, proxy: &dyn Proxy) -> Step {
         for name in auth.headers.iter().filter(|name| !auth.monitor && self.request.header(name).is_some()) {
             self.changes.entry(name.clone()).or_insert(None);
         }
         match Expression::all_hold(&auth.when, &self.attributes(proxy)) {
-            Some(true) => Step::Break(Effect::Call(check(backend, &auth.config, &mut self.request, proxy))),
+            Some(true) => Step::Break(Effect::Call(check(loaded, &auth.config, &mut self.request, proxy))),
             Some(false) => Step::Continue(()),
             None => {
                 record(auth, Outcome::Error, proxy);

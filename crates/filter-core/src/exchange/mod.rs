@@ -122,7 +122,7 @@ impl State {
             return Step::Break(Effect::Forward(std::mem::take(&mut self.changes)));
         };
         let step = match &*action {
-            Action::Auth(auth) => self.start_auth(auth, &loaded.auth, proxy),
+            Action::Auth(auth) => self.start_auth(auth, loaded, proxy),
             Action::Limits(limits) => self.start_limits(limits, &loaded.limits, proxy),
             Action::Unavailable => Step::Break(Effect::Respond(Response::unavailable())),
             Action::Unknown => Step::Break(failure(proxy)),

@@ -31,6 +31,7 @@ struct VirtualHost {
     /// Its routes, by what their paths lie below.
     by_prefix: HashMap<String, Vec<usize>>,
     longest_prefix: usize,
+    has_lists: bool,
 }
 
 /// The listeners that a request may have come through.
@@ -51,6 +52,7 @@ impl Index {
             for host in &route.hosts {
                 let host = hosts.entry(host.clone()).or_default();
                 host.by_prefix.entry(prefix.into()).or_default().push(position);
+                host.has_lists |= !route.lists.is_empty();
                 host.longest_prefix = host.longest_prefix.max(prefix.len());
             }
             objects.entry(naming.object_of(&route.envoy_name).into()).or_default().push(position);
@@ -61,9 +63,16 @@ impl Index {
 
     pub(crate) fn candidates(&self, place: &Place, request: &Request, proxy: &dyn Proxy) -> Candidates<'_> {
         let listeners = self.listeners(place, proxy);
-        let is_sure = |route: &Route| listeners.are_ordered && !route.unsure;
+        let fitting = || self.fitting(&place.host, &listeners, request);
+        let is_named_in =
+            |list: &String| fitting().any(|route| route.envoy_name == place.rule && route.lists.contains(list));
+        let has_lists = self.hosts.get(&place.host).is_some_and(|host| host.has_lists);
+        let list = has_lists.then(|| Place::list(proxy)).flatten().filter(is_named_in);
+        let is_in_list =
+            |route: &Route| route.lists.is_empty() || list.as_ref().is_some_and(|list| route.lists.contains(list));
+        let is_sure = |route: &Route| listeners.are_ordered && !route.unsure && is_in_list(route);
         let (mut ahead, mut named) = (Vec::new(), Vec::new());
-        for route in self.fitting(&place.host, &listeners, request) {
+        for route in fitting().filter(|route| list.is_none() || is_in_list(route)) {
             if route.envoy_name == place.rule {
                 named.push(route);
                 if is_sure(route) {
@@ -164,7 +173,7 @@ impl Index {
         let mut picks = Vec::new();
         for route in self.fitting(host, listeners, request) {
             picks.push(route);
-            if listeners.are_ordered && !route.unsure {
+            if listeners.are_ordered && !route.unsure && route.lists.is_empty() {
                 break;
             }
         }

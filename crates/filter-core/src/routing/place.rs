@@ -45,6 +45,12 @@ impl Place {
         *self.port.get_or_init(|| proxy.number(&["destination", "port"])?.try_into().ok())
     }
 
+    /// The hostname whose list the route is from. It ends the name of what Istio made of it.
+    pub(crate) fn list(proxy: &dyn Proxy) -> Option<String> {
+        let config = proxy.text(&["xds", "route_metadata", "filter_metadata", "istio", "config"])?;
+        config.rsplit_once('~').map(|(_, hostname)| hostname.into())
+    }
+
     pub(crate) fn server_name(&self, proxy: &dyn Proxy) -> &str {
         let read = || proxy.text(&["connection", "requested_server_name"]).unwrap_or_default().to_ascii_lowercase();
         self.server_name.get_or_init(read)

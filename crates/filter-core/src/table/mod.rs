@@ -69,6 +69,10 @@ pub struct Route {
     /// Whether a later route may take a request that fits this one, as when the gateway has left this one out.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unsure: bool,
+    /// Where Istio joins a virtual host from one list of routes for each hostname, those that have this route. The order
+    /// is known only within a list.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lists: Vec<String>,
     /// A position in [`Table::actions`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub actions: Option<usize>,

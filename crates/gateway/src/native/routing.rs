@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -57,14 +57,17 @@ impl Layout<'_> {
 
     fn native_routes<'a>(&'a self, listeners: &[Listener], lists: &mut ActionLists<'a>) -> Vec<Route> {
         let (implementation, names) = (self.provider.implementation(), NameIndex::new(self.site));
-        let (unordered, mut ranked) = (self.unordered_hosts(&names), Vec::new());
+        let (joined, mut ranked) = (self.joined_hosts(&names), Vec::new());
         for ((attachment, rule), actions) in self.site.rules().zip(&self.rules) {
             let name = &attachment.listener.name;
             let Some(listener) = listeners.iter().position(|found| found.name == *name) else { continue };
-            let (unsure, sure): (Vec<_>, Vec<_>) = attachment.hostnames.iter().partition(|host| {
-                unordered.contains(&(name, host))
-                    || implementation.uncertainty(&names.facts(attachment, rule, host)).may_be_skipped
-            });
+            let mut alike: BTreeMap<_, Vec<String>> = BTreeMap::new();
+            for host in &attachment.hostnames {
+                let uncertainty = implementation.uncertainty(&names.facts(attachment, rule, host));
+                let own = uncertainty.lists.iter().filter(|_| joined.contains(&(name, host)));
+                let own: Vec<String> = own.map(|list| list.as_str().into()).collect();
+                alike.entry((uncertainty.may_be_skipped, own)).or_default().push(host.as_str().into());
+            }
             let common = Route {
                 listener,
                 object: attachment.target().to_string().into(),
@@ -77,11 +80,8 @@ impl Layout<'_> {
                 let precedence = implementation.precedence(attachment, rule, route_match);
                 let specificity = Reverse(attachment.listener.hosts().specificity());
                 let r#match = typed_match(self.provider, route_match);
-                for (hosts, unsure) in
-                    [(&sure, false), (&unsure, true)].into_iter().filter(|(hosts, _)| !hosts.is_empty())
-                {
-                    let hosts = hosts.iter().map(|host| host.as_str().into()).collect();
-                    let route = Route { hosts, r#match: r#match.clone(), unsure, ..common.clone() };
+                for ((unsure, lists), hosts) in alike.clone() {
+                    let route = Route { hosts, r#match: r#match.clone(), unsure, lists, ..common.clone() };
                     ranked.push(((specificity, precedence, attachment.age, &attachment.key), route));
                 }
             }
@@ -92,7 +92,7 @@ impl Layout<'_> {
     }
 
     /// The virtual hosts, by listener, that the gateway joins from several lists in an order of its own.
-    fn unordered_hosts(&self, names: &NameIndex<'_>) -> HashSet<(&Arc<str>, &Hostname)> {
+    fn joined_hosts(&self, names: &NameIndex<'_>) -> HashSet<(&Arc<str>, &Hostname)> {
         let mut lists: HashMap<_, BTreeSet<Hostname>> = HashMap::new();
         for (attachment, rule) in self.site.rules() {
             for host in &attachment.hostnames {

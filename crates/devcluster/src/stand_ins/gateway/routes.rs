@@ -81,10 +81,17 @@ impl Gateway<'_> {
     }
 
     fn virtual_host(&self, host: &Hostname, mut entries: Vec<Entry<'_>>, upstreams: &Upstreams) -> Option<Value> {
+        // Istio orders the routes of each of their own hostnames apart, joins those lists, and moves catch-alls to the end.
+        let list = |Entry { attachment, route_match, .. }: &Entry<'_>| {
+            let is_catch_all = **route_match == Match::default();
+            (self.provider == Provider::Istio).then(|| (is_catch_all, attachment.route_hostnames_for(host).next()))
+        };
         entries.sort_by_key(|entry @ Entry { attachment, .. }| {
             let kind = (self.provider == Provider::EnvoyGateway).then_some(attachment.kind);
             (
-                Reverse((attachment.listener.hosts().specificity(), self.scores(entry))),
+                Reverse(attachment.listener.hosts().specificity()),
+                list(entry),
+                Reverse(self.scores(entry)),
                 kind,
                 attachment.age,
                 &attachment.key,
@@ -185,7 +192,9 @@ impl Gateway<'_> {
         }
         let (name, metadata) = match self.provider {
             Provider::Istio => {
-                let config = format!("/apis/networking.istio.io/v1/namespaces/{namespace}/virtual-service/{name}");
+                let list = attachment.route_hostnames_for(host).next().unwrap_or_else(Hostname::any);
+                let service = format!("{}~{}~{}", self.node.key().name, attachment.listener.name, list.as_str());
+                let config = format!("/apis/networking.istio.io/v1/namespaces/{namespace}/virtual-service/{service}");
                 let name = own_name.map_or_else(|| format!("{namespace}.{name}.{position}"), Into::into);
                 (name, json!({"filter_metadata": {"istio": {"config": config}}}))
             }
