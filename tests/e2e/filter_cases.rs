@@ -182,7 +182,7 @@ pub(crate) async fn random_requests_get_the_policies_of_the_rule_that_serves(rig
             expected.extend(rules);
         }
         rig.serve(&manifests.iter().map(String::as_str).collect::<Vec<_>>()).await;
-        let doubts = rig.counter("in_doubt_total").await;
+        let mut routed = Vec::new();
         for _ in 0..(wanted / 40).clamp(120, 400) {
             let names = ["other.test", "www.example.com", "y.a.example.com", "x.a.example.com"];
             let (host, path) = (names[pick(4)], ["/", "/a", "/a/", "/a/b", "/a/c?k=1", "/aa/b", "/a/../a/b"][pick(7)]);
@@ -197,7 +197,10 @@ pub(crate) async fn random_requests_get_the_policies_of_the_rule_that_serves(rig
             }
             let reply = rig.send(&call).await;
             assert!([200, 404, 421].contains(&reply.status), "{call:?} got {reply:?}");
-            let Some(rule) = reply.echoed("x-rule") else { continue };
+            routed.extend(reply.echoed("x-rule").map(|rule| (call, rule, reply)));
+        }
+        let doubts = rig.counter("in_doubt_total").await;
+        for (call, rule, reply) in routed {
             let is_limited = rig.send(&call.clone().header("x-limited", "1")).await.status == 429;
             let Expected { auth, is_limited: should_be } = &expected[&rule];
             assert!(

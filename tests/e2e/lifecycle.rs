@@ -256,6 +256,7 @@ impl Lifecycle {
         env.until(name, |_| true).await;
         for kind in self.case.helpers.iter().chain([&self.case.kind]).filter(|_| self.gateways.is_some()) {
             env.barrier(kind).await;
+            env.delete_all(&[kind], &["statute-system"], "").await;
         }
         self.reaches(Phase::ActiveProtect, "").await;
     }

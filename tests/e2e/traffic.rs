@@ -151,11 +151,11 @@ async fn programmed_waits_for_every_ready_pod_and_names_the_one_that_lacks_the_p
     let setting = "ConfigMap statute-system/filter-module";
     let sound = env.get(setting).await["data"].take();
     env.patch(setting, json!({"data": {"sha256": "0".repeat(64)}})).await;
-    rig.until(&get(HOST, "/a").keyed(), 500).await;
+    rig.until(&get(HOST, "/b").keyed(), 500).await;
     env.phase(A, Phase::Pending, "pod gw-istio").await;
     env.patch(setting, json!({"data": sound})).await;
     env.active(A).await;
-    rig.expect(&[(get(HOST, "/a").keyed(), 200)]).await;
+    rig.expect(&[(get(HOST, "/a"), 401), (get(HOST, "/b").keyed(), 200)]).await;
 
     env.patch(POD, unready).await;
     env.phase(A, Phase::Pending, "Gateway shop/gw has no ready pod").await;

@@ -13,7 +13,7 @@ use statute_status::{Gap, Target};
 
 use crate::{
     Source,
-    native::proof::{self, ProxyReport},
+    native::proof::{self, Needed, ProxyReport},
 };
 
 /// What is remembered of the proxies from pass to pass.
@@ -46,15 +46,15 @@ impl<'a> Proxies<'a> {
         Self { state, source, answers, seen: RefCell::default(), questions: RefCell::default() }
     }
 
-    /// What is lacking before every ready pod of a Gateway serves our share of this number.
-    pub(crate) fn awaited(&self, gateway: &Target, ready: Vec<Replica>, sequence: u64) -> Option<Gap> {
+    /// What is lacking before every ready pod of a Gateway serves our share.
+    pub(crate) fn awaited(&self, gateway: &Target, ready: Vec<Replica>, needed: Needed) -> Option<Gap> {
         let subject: Arc<str> = self.source.to_string().into();
         let mut worst = ready.is_empty().then(|| Gap::absence(format!("{gateway} has no ready pod")));
         for replica in &ready {
             let answer = self.answers.get(replica).and_then(|answers| answers.get(&subject));
-            let gap = proof::awaited(replica, answer, self.source, sequence);
+            let gap = proof::awaited(replica, answer, self.source, needed);
             if gap.is_some() {
-                let question = [(subject.clone(), sequence.cast_signed())];
+                let question = [(subject.clone(), needed.sequence.cast_signed())];
                 self.questions.borrow_mut().insert(replica.clone(), question.into());
             }
             worst = Gap::worse(worst, gap);

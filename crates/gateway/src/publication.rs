@@ -73,6 +73,10 @@ impl Publication<'_> {
         let module = Digest::of(&self.module).to_string();
         let mut native = tables.native.map(|table| NativeFragment::new(module, backend, table, exports.clone()));
         self.number(shim.as_mut(), native.as_mut(), tables.serving, first);
+        if let Some(native) = &mut native {
+            let same = self.stored.native.filter(|stored| stored.module == native.module);
+            native.module_since = same.map_or(native.sequence, |stored| stored.module_since);
+        }
 
         let shim_gap = match (shim.or_else(|| self.remainder(&exports, keeps_shim)), self.shim.fragment()) {
             (Some(shim), stored) if stored != Some(&shim) || !self.shim.is_labelled(Form::Shim, self.source) => {

@@ -13,6 +13,7 @@ use crate::{
     form::{Form, Fragments, Published},
     fragment::{FragmentMap, LABEL},
     installation::{Installation, KnownSettings},
+    native::proof::Needed,
     proxies::Proxies,
     publication::{Publication, Slot},
 };
@@ -107,7 +108,8 @@ impl<'a> Filters<'a> {
     /// What is lacking before every ready pod of a Gateway serves our share. Only Statute's own filter can tell.
     pub fn unserved(&self, node: &GatewayNode) -> Option<Gap> {
         let (ready, sequence) = self.to_verify(node)?;
-        self.proxies.awaited(&node.target, ready, sequence)
+        let module_since = self.published(self.source, node).native.map_or(0, |own| own.module_since.min(sequence));
+        self.proxies.awaited(&node.target, ready, Needed { sequence, module_since })
     }
 
     /// What a Gateway's auth makes known to limits.

@@ -17,7 +17,7 @@ kind: RateLimitPolicy
 metadata: {name: emergency, namespace: edge}
 spec:
   targetRef: {group: gateway.networking.k8s.io, kind: Gateway, name: public}
-  overrides: {limits: {emergency: {rates: [{limit: 2, window: 1m}]}}}
+  overrides: {limits: {per-address: {rates: [{limit: 2, window: 1m}]}}}
 ";
 
 pub(crate) struct Tour<'a> {

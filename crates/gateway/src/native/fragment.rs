@@ -8,12 +8,16 @@ use statute_filter_core::{config::FORMAT, table};
 use crate::{Backend, Exports, native::table::PackedTable};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct NativeFragment {
     format: u32,
     /// A source's fragments of both formats take their numbers from one line.
     pub(crate) sequence: u64,
     /// The digest of the module's address. Another module so gets another number, which the proxies must report anew.
     pub(crate) module: String,
+    /// The number at which that module came.
+    #[serde(default)]
+    pub(crate) module_since: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) backend: Option<Backend>,
     pub(crate) table: Arc<PackedTable>,
@@ -29,7 +33,7 @@ impl NativeFragment {
         table: Arc<PackedTable>,
         exports: Arc<Exports>,
     ) -> Self {
-        Self { format: FORMAT, sequence: 0, module, backend, table, exports }
+        Self { format: FORMAT, sequence: 0, module, module_since: 0, backend, table, exports }
     }
 
     pub(crate) fn parse(json: &str) -> Option<Self> {

@@ -55,12 +55,21 @@ impl ProxyReport {
     }
 }
 
-/// What is lacking before a pod serves a source's share of this number.
+/// The numbers that a pod must report for one source.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Needed {
+    /// That of the share in the filter.
+    pub(crate) sequence: u64,
+    /// That of the first share for the filter's module. A gauge below it was set by a module that Envoy has given up.
+    pub(crate) module_since: u64,
+}
+
+/// What is lacking before a pod serves a source's share.
 pub(crate) fn awaited(
     replica: &Replica,
     answer: Option<&Answer<ProxyReport>>,
     source: Source,
-    sequence: u64,
+    Needed { sequence, module_since }: Needed,
 ) -> Option<Gap> {
     let pod = format!("the gateway's pod {}", replica.name());
     let report = match answer.map(|answer| &answer.loaded) {
@@ -78,6 +87,10 @@ pub(crate) fn awaited(
         None => {
             Gap::absence(format!("{pod} reports no {source} share of the filter; it may still be fetching the module"))
         }
+        Some(loaded) if loaded < module_since => Gap::absence(format!(
+            "{pod} reports number {loaded} of the filter's {source} share, and needs {sequence}; it may still be fetching \
+             the module"
+        )),
         Some(loaded) if loaded < sequence => {
             Gap::lag(format!("{pod} reports number {loaded} of the filter's {source} share, and needs {sequence}"))
         }

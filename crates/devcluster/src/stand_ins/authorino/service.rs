@@ -43,6 +43,7 @@ async fn answer(client: Client, loaded: watch::Receiver<Loaded>, message: Bytes)
     let HttpRequest { method, headers, path, host, scheme, protocol } = attributes.request.http;
     let (url_path, query) = path.split_once('?').unwrap_or((&path, ""));
     let request = json!({
+        "id": headers.get("x-request-id"), "time": {"seconds": attributes.request.time.map(|time| time.seconds)},
         "method": method, "headers": headers, "path": path, "url_path": url_path, "query": query, "host": host,
         "scheme": scheme, "protocol": protocol,
     });

@@ -1,6 +1,9 @@
 //! Route rules as Envoy's virtual hosts, under each gateway's names. The order is worked out apart from the controllers'.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -64,12 +67,14 @@ impl Gateway<'_> {
         let mut hosts: BTreeMap<&Hostname, Vec<Entry<'_>>> = BTreeMap::new();
         for (attachment, rule) in self.node.rules().filter(|(attachment, _)| listeners.contains(&&*attachment.listener))
         {
-            // A listener with the very name takes it from a wider one.
+            // A narrower listener takes a name from a wider one: on Envoy Gateway, only if it has that very name.
             let is_taken = |host: &Hostname| {
-                let takes = |other: &Listener| other.port == attachment.listener.port && other.hosts() == *host;
-                self.provider == Provider::EnvoyGateway
-                    && attachment.listener.hosts() != *host
-                    && self.node.http_listeners().any(|other| takes(other))
+                let narrower = host.and_wider().take_while(|name| *name != attachment.listener.hosts());
+                narrower.take(if self.provider == Provider::Istio { usize::MAX } else { 1 }).any(|name| {
+                    self.node
+                        .http_listeners()
+                        .any(|other| other.port == attachment.listener.port && other.hosts() == name)
+                })
             };
             for host in attachment.hostnames.iter().filter(|host| !is_taken(host)) {
                 let entries = rule.matches.iter().enumerate();
@@ -81,11 +86,12 @@ impl Gateway<'_> {
     }
 
     fn virtual_host(&self, host: &Hostname, mut entries: Vec<Entry<'_>>, upstreams: &Upstreams) -> Option<Value> {
-        // Istio orders the routes of each of their own hostnames apart, joins those lists, and moves catch-alls to the end.
-        let list = |Entry { attachment, route_match, .. }: &Entry<'_>| {
-            let is_catch_all = **route_match == Match::default();
-            (self.provider == Provider::Istio).then(|| (is_catch_all, attachment.route_hostnames_for(host).next()))
+        // Istio orders the routes of each of their own hostnames apart, and ends each of those lists at its first catch-all.
+        let list = |Entry { attachment, .. }: &Entry<'_>| {
+            attachment.route_hostnames_for(host).next().filter(|_| self.provider == Provider::Istio)
         };
+        let is_catch_all =
+            |entry: &Entry<'_>| self.provider == Provider::Istio && *entry.route_match == Match::default();
         entries.sort_by_key(|entry @ Entry { attachment, .. }| {
             let kind = (self.provider == Provider::EnvoyGateway).then_some(attachment.kind);
             (
@@ -97,6 +103,11 @@ impl Gateway<'_> {
                 &attachment.key,
             )
         });
+        let mut ended = BTreeSet::new();
+        entries.retain(
+            |entry| if is_catch_all(entry) { ended.insert(list(entry)) } else { !ended.contains(&list(entry)) },
+        );
+        entries.sort_by_key(is_catch_all);
         let (listener, gateway) = (&entries.first()?.attachment.listener, self.node.key());
         let (name, metadata) = match self.provider {
             Provider::Istio => (format!("{}:{}", host.as_str(), listener.port), None),

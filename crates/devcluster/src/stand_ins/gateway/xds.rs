@@ -45,7 +45,7 @@ pub(super) fn files(site: &Site, gateway: &Gateway<'_>, folder: &Path, ports: &B
         if gateway.provider == Provider::EnvoyGateway {
             return json!({"name": FILTER, "disabled": true, "typed_config": config});
         }
-        let types = [config.get("@type").cloned()];
+        let types = [wasm_filter(&site.module, &Value::Null), refusal()].map(|one| one.get("@type").cloned());
         files.push(File::new(
             FILTER,
             "core.v3.TypedExtensionConfig",
