@@ -38,7 +38,7 @@ enum Usage {
 
 impl Program {
     pub(super) fn parse(source: &str) -> Option<Self> {
-        // The crate's other parser would double the size of the module.
+        // The crate's other parser would make the module much larger.
         let parser = PrattParser::new().enable_optional_syntax(true).max_recursion_depth(MAX_DEPTH);
         let mut tree = parser.error_recovery_limit(1).parse(source).ok()?;
         let mut lifter = Lifter::default();

@@ -1,4 +1,4 @@
-//! The stored form of a table: JSON, in gzip, in base64. As plain JSON, only a quarter as many routes would fit an object.
+//! The stored form of a table: JSON, in gzip, in base64. As plain JSON, 10,000 routes would not fit an object.
 
 use std::io::{self, Read, Write};
 
