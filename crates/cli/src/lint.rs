@@ -92,7 +92,7 @@ impl Walk<'_> {
             .map(|found| found.extract())
         {
             self.warn(format!(
-                "at the gateway has() is true even without the header; write '{header}' in request.headers"
+                "on wasm-shim has() is true even without the header; write '{header}' in request.headers"
             ));
         }
     }
