@@ -277,12 +277,17 @@ pub(crate) async fn rules_that_share_a_name_get_only_their_own_auth(rig: &impl R
         &tenant("keyed", "path: {value: /keyed}"),
         &guard("keyed", ""),
         &tenant("open", "path: {value: /keyed/open}"),
+        &tenant("canary", "path: {value: /keyed}, headers: [{name: x-canary, type: RegularExpression, value: .}]"),
     ])
     .await;
     let before = rig.counter("in_doubt_total").await;
     let [wide, keyed, open] = ["/", "/keyed", "/keyed/open"].map(|path| get(HOST, path));
     rig.expect(&[(wide.keyed(), 403), (keyed.clone(), 401), (keyed.keyed(), 200), (open, 200)]).await;
+    let canary = |value: &[u8]| get(HOST, "/keyed").header("x-canary", value);
+    rig.expect(&[(canary(b"e"), 200)]).await;
     assert_eq!(rig.counter("in_doubt_total").await, before);
+    // To Envoy this is two characters, so the guarded rule serves it.
+    rig.expect(&[(canary("é".as_bytes()), 401)]).await;
 }
 
 /// Each round closes another path. Every fifth starts with no filter at all. `STATUTE_ROUNDS` gives their number.

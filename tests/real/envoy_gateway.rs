@@ -12,7 +12,7 @@ use crate::{
     test_env::TestEnv,
 };
 
-crate::cases::tests!(EnvoyGateway; another_extension_policy_shows_in_the_status, a_cookie_filter_opens_no_wider_rule;);
+crate::cases::tests!(EnvoyGateway; another_extension_policy_shows_in_the_status, a_cookie_filter_opens_no_wider_rule;; a_rule_that_takes_a_cookie_rules_place_keeps_its_auth);
 
 const CONFIG: &str = "
 apiVersion: gateway.envoyproxy.io/v1alpha1

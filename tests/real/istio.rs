@@ -12,7 +12,7 @@ use crate::{
     test_env::TestEnv,
 };
 
-crate::cases::tests!(Istio; a_pod_without_the_label_shows_in_the_status, a_preflight_passes_by_the_recipe; a_crashed_module_is_reloaded);
+crate::cases::tests!(Istio; a_pod_without_the_label_shows_in_the_status, a_preflight_passes_by_the_recipe; a_crashed_module_is_reloaded;);
 
 pub(crate) const LABEL: &str = "gateway.networking.k8s.io/gateway-name";
 

@@ -70,7 +70,7 @@ impl HttpContext for Stream {
             is_read.then(|| self.get_http_response_header_bytes("content-type")).flatten().unwrap_or_default();
         let added = self.exchange.as_mut().map(|exchange| exchange.on_response_headers(&content_type));
         for (name, value) in added.unwrap_or_default() {
-            self.add_http_response_header(&name, &value);
+            self.set_http_response_header(&name, Some(&value));
         }
         Action::Continue
     }

@@ -66,6 +66,27 @@ pub(crate) async fn a_cookie_filter_opens_no_wider_rule(stack: &Stack) {
     stack.expect(&[(get(HOST, "/beta"), 401), (get(HOST, "/health"), 204)]).await;
 }
 
+/// The filter cannot see the cookie, and tells the two rules apart by the section name in the route's metadata.
+pub(crate) async fn a_rule_that_takes_a_cookie_rules_place_keeps_its_auth(stack: &Stack) {
+    stack.gateway(&["web * 80"]).await;
+    let spec = "matches: [{cookies: [{name: beta, value: '1'}]}]";
+    let cookie = object("gateway.envoyproxy.io/v1alpha1", "HTTPRouteFilter", "beta", spec);
+    let filter =
+        "{type: ExtensionRef, extensionRef: {group: gateway.envoyproxy.io, kind: HTTPRouteFilter, name: beta}}";
+    let named = |name: &str| rule(name, "", 80).replacen('{', &format!("{{name: {name}, "), 1);
+    let (beta, main) = (named("beta").replace("filters: [", &format!("filters: [{filter}, ")), named("main"));
+    let policy = policy(AUTH, "a", "HTTPRoute/a#main", &format!("rules: {{{KEY_RULE}}}"));
+    stack.serve(&[&cookie, &any_route("HTTPRoute", "a", "web", &format!("{beta}, {main}")), &policy]).await;
+    let with_cookie = get(HOST, "/").header("cookie", "beta=1");
+    stack.expect(&[(with_cookie.clone(), 200), (get(HOST, "/"), 401)]).await;
+
+    stack.set_running(AUTH, false).await;
+    stack.env.apply(&[&any_route("HTTPRoute", "a", "web", &main)]).await;
+    stack.until(&with_cookie, 401).await;
+    stack.expect(&[(get(HOST, "/"), 401), (get(HOST, "/").keyed(), 200)]).await;
+    stack.set_running(AUTH, true).await;
+}
+
 pub(crate) async fn a_pod_without_the_label_shows_in_the_status(stack: &Stack) {
     let address = "addresses: [{type: Hostname, value: manual-istio.shop.svc.cluster.local}]";
     let spec = format!("gatewayClassName: istio, {address}, listeners: [{}]", listener("web * 80"));

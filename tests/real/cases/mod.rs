@@ -11,11 +11,11 @@ pub(crate) mod switching;
 pub(crate) use crate::filter_cases as filter;
 
 /// Defines the tests of one gateway, with each module. The lists name the further cases of [`gateways`]: for both
-/// modules, and for wasm-shim alone.
+/// modules, for wasm-shim alone, and for Statute's alone.
 macro_rules! tests {
-    ($provider:ident; $($own:ident),*; $($of_shim:ident),*) => {
+    ($provider:ident; $($own:ident),*; $($of_shim:ident),*; $($of_native:ident),*) => {
         mod native {
-            crate::cases::tests!(@common $provider, Native; $(gateways::$own,)*
+            crate::cases::tests!(@common $provider, Native; $(gateways::$own,)* $(gateways::$of_native,)*
                 changes::a_new_route_is_guarded_from_its_first_request,
                 changes::every_listener_of_a_new_pod_serves_once_it_is_programmed,
                 changes::a_stream_outlasts_an_edit,

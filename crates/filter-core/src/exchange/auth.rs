@@ -3,6 +3,7 @@
 use super::{Effect, State, Step, count, outcome};
 use crate::{
     Expression, Proxy, Response,
+    attributes::Attributes,
     backend::auth::{Verdict, check, verdict},
     config::Backend,
     filter::Loaded,
@@ -15,7 +16,10 @@ impl State {
         for name in auth.headers.iter().filter(|name| !auth.monitor && self.request.header(name).is_some()) {
             self.changes.entry(name.clone()).or_insert(None);
         }
-        match Expression::all_hold(&auth.when, &self.attributes(proxy)) {
+        let holds = |request| Expression::all_hold(&auth.when, &Attributes { request, ..self.attributes(proxy) });
+        // The `when` of a rule that the request is sent on to may hold for either form of the request.
+        let rerouted = self.steps.as_ref().and_then(|steps| steps.rerouted.as_ref());
+        match rerouted.and_then(holds).filter(|holds| *holds).or_else(|| holds(&self.request)) {
             Some(true) => Step::Break(Effect::Call(check(loaded, &auth.config, &mut self.request, proxy))),
             Some(false) => Step::Continue(()),
             None => {

@@ -46,6 +46,7 @@ impl State {
         match verdict {
             _ if action.monitor => {}
             Some(Verdict { is_over_limit: true, headers }) => {
+                self.response_headers.clear();
                 return Step::Break(Effect::Respond(Response {
                     status: 429,
                     headers,

@@ -4,7 +4,7 @@ mod auth;
 mod limits;
 mod steps;
 
-use std::{ops::ControlFlow, rc::Rc, sync::Arc};
+use std::{collections::BTreeMap, ops::ControlFlow, rc::Rc, sync::Arc};
 
 use prost_types::Struct;
 
@@ -52,7 +52,7 @@ struct State {
     applied: Vec<usize>,
     changes: HeaderChanges,
     exports: Option<Struct>,
-    response_headers: Vec<(String, String)>,
+    response_headers: BTreeMap<String, String>,
     /// One for each call that has checked token limits.
     reports: Vec<RateLimitRequest>,
     usage: UsageScanner,
@@ -94,8 +94,8 @@ impl Exchange {
         !self.state.reports.is_empty()
     }
 
-    /// The headers to add to the response. Its content type matters only if [`Self::reads_response`].
-    pub fn on_response_headers(&mut self, content_type: &[u8]) -> Vec<(String, String)> {
+    /// The headers to set on the response. Its content type matters only if [`Self::reads_response`].
+    pub fn on_response_headers(&mut self, content_type: &[u8]) -> BTreeMap<String, String> {
         self.state.usage = UsageScanner::new(content_type);
         std::mem::take(&mut self.state.response_headers)
     }

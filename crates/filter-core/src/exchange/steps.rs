@@ -19,13 +19,20 @@ pub(super) struct Steps {
     actions: Vec<Arc<Action>>,
     done: usize,
     has_ended_auth: bool,
+    /// The request with auth's changes, once those have led to another rule.
+    pub(super) rerouted: Option<Request>,
 }
 
 impl Steps {
     /// All the actions of each source's likeliest scope, and the auth of every other that may be serving.
     pub(super) fn new(loaded: &Loaded, request: &Request, proxy: &dyn Proxy) -> Self {
-        let mut steps =
-            Self { place: Place::read(loaded.naming, proxy), actions: Vec::new(), done: 0, has_ended_auth: false };
+        let mut steps = Self {
+            place: Place::read(loaded.naming, proxy),
+            actions: Vec::new(),
+            done: 0,
+            has_ended_auth: false,
+            rerouted: None,
+        };
         for source in &loaded.sources {
             let candidates = source.index.candidates(&steps.place, request, proxy);
             for action in candidates.first().copied().unwrap_or_default() {
@@ -80,6 +87,7 @@ impl Steps {
         if let Some(rest) = self.actions.get_mut(self.done..) {
             rest.sort_by_key(|action| action.stage());
         }
+        self.rerouted = is_added.then_some(rewritten);
         is_added
     }
 

@@ -1,5 +1,6 @@
 //! Evaluates the CEL that `statute-expr` has accepted.
 
+mod cost;
 mod environment;
 mod program;
 

@@ -6,7 +6,10 @@ use cel::{
     parser::PrattParser,
 };
 
-use super::environment::{self, MATCHES};
+use super::{
+    cost,
+    environment::{self, MATCHES, MATCHES_COMPUTED},
+};
 use crate::attributes::{Attributes, ROOTS};
 
 /// Twice what the controllers accept, which leaves room for what they wrap around an expression.
@@ -30,7 +33,7 @@ struct Variable {
 enum Usage {
     /// `request.referer` is null.
     Field,
-    /// `request.headers['x']` is an error.
+    /// `request.headers['x']` is an error, and so is `request.grpc`. A null there would turn auth's `when` off.
     Key,
     /// `has(auth.identity)` and `'x' in request.headers` are false.
     Test,
@@ -41,7 +44,7 @@ impl Program {
         // The crate's other parser would make the module much larger.
         let parser = PrattParser::new().enable_optional_syntax(true).max_recursion_depth(MAX_DEPTH);
         let mut tree = parser.error_recovery_limit(1).parse(source).ok()?;
-        let mut lifter = Lifter::default();
+        let mut lifter = Lifter { length: source.len(), ..Lifter::default() };
         lifter.lift(&mut tree, 0)?;
         Some(Self { tree, variables: lifter.variables })
     }
@@ -60,7 +63,7 @@ impl Program {
         if matches!(self.tree.expr, Expr::Ident(_)) {
             return values.next().map(|(_, value)| value);
         }
-        environment::evaluate(&self.tree, values)
+        cost::bounded(|| environment::evaluate(&self.tree, values))
     }
 }
 
@@ -69,6 +72,10 @@ struct Lifter {
     variables: Vec<Variable>,
     /// The variables of the macros that enclose the present node.
     locals: Vec<String>,
+    /// Those of them that hold a result so far.
+    accumulators: Vec<String>,
+    /// That of the source. It stands for the cost of one turn of a loop.
+    length: usize,
 }
 
 impl Lifter {
@@ -79,18 +86,20 @@ impl Lifter {
             let name = format!("@{}", self.variables.len());
             node.expr = Expr::Ident(name.clone());
             self.variables.push(Variable { name, path, usage });
-            return Some(());
         }
         match &mut node.expr {
             Expr::Call(call) => {
                 if call.func_name == "matches" {
-                    call.func_name = MATCHES.into();
+                    let is_literal = call.args.iter().all(|pattern| literal(pattern).is_some());
+                    call.func_name = if is_literal { MATCHES } else { MATCHES_COMPUTED }.into();
                 }
                 call.target
                     .as_deref_mut()
                     .into_iter()
                     .chain(&mut call.args)
-                    .try_for_each(|operand| self.lift(operand, below))
+                    .try_for_each(|operand| self.lift(operand, below))?;
+                cost::charge_call(call);
+                Some(())
             }
             Expr::Select(select) => self.lift(&mut select.operand, below),
             Expr::List(list) => list.elements.iter_mut().try_for_each(|element| self.lift(element, below)),
@@ -100,17 +109,30 @@ impl Lifter {
             }),
             Expr::Comprehension(all) => {
                 self.lift(&mut all.iter_range, below).and(self.lift(&mut all.accu_init, below))?;
+                cost::charge(&mut all.iter_range, self.length);
                 let outer = self.locals.len();
+                self.accumulators.push(all.accu_var.clone());
                 self.locals.extend([&all.iter_var, &all.accu_var].into_iter().chain(&all.iter_var2).cloned());
                 [&mut all.loop_cond, &mut all.loop_step, &mut all.result]
                     .into_iter()
                     .try_for_each(|part| self.lift(part, below))?;
                 self.locals.truncate(outer);
+                self.accumulators.pop();
+                Some(())
+            }
+            Expr::Ident(name) if self.is_read_in_loop(name) => {
+                cost::charge(node, 0);
                 Some(())
             }
             Expr::Ident(_) | Expr::Literal(_) => Some(()),
             Expr::Struct(_) | Expr::Unspecified => None,
         }
+    }
+
+    /// The crate needs other names bare: `optional` to find its functions, and an accumulator for a loop's fast form.
+    fn is_read_in_loop(&self, name: &String) -> bool {
+        let is_attribute = self.variables.last().is_some_and(|variable| variable.name == *name);
+        !self.locals.is_empty() && (is_attribute || self.locals.contains(name)) && !self.accumulators.contains(name)
     }
 
     fn attribute(&self, node: &IdedExpr) -> Option<(Vec<String>, Usage)> {
@@ -131,7 +153,8 @@ impl Lifter {
             return None;
         }
         path.push(field.into());
-        Some((path, usage))
+        let is_grpc = matches!(path.as_slice(), [root, name, ..] if root == "request" && name == "grpc");
+        Some((path, if is_grpc && usage == Usage::Field { Usage::Key } else { usage }))
     }
 
     fn path(&self, mut node: &IdedExpr) -> Option<Vec<String>> {

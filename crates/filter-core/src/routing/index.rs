@@ -70,8 +70,8 @@ impl Index {
         let list = has_lists.then(|| Place::list(proxy)).flatten().filter(is_named_in);
         let is_in_list =
             |route: &Route| route.lists.is_empty() || list.as_ref().is_some_and(|list| route.lists.contains(list));
-        let is_sure = |route: &Route| listeners.are_ordered && !route.unsure && is_in_list(route);
-        let (mut ahead, mut named) = (Vec::new(), Vec::new());
+        let is_sure = |route: &Route| listeners.are_ordered && takes(route, request) && is_in_list(route);
+        let (mut ahead, mut named, mut behind) = (Vec::new(), Vec::new(), Vec::new());
         for route in fitting().filter(|route| list.is_none() || is_in_list(route)) {
             if route.envoy_name == place.rule {
                 named.push(route);
@@ -80,13 +80,20 @@ impl Index {
                 }
             } else if named.is_empty() {
                 ahead.push(route);
+            } else {
+                behind.push(route);
             }
         }
         let Some(first) = named.first() else { return self.for_unknown_name(place, &listeners, request, proxy) };
+        let may_be_serving = |route: &Route| place.may_be_section(self.naming, &route.rule, proxy);
+        let may_have_the_name =
+            |route: &Route| route.object == first.object && (may_be_serving(route) || !may_be_serving(first));
         // Envoy has passed over these. That is to be expected of one that is unsure, unless the two may have changed places.
         let sure = ahead.iter().position(|route| is_sure(route)).map_or(ahead.len(), |sure| sure + 1);
-        let witnesses = ahead.iter().take(sure).filter(|route| is_sure(route) || route.object == first.object);
-        named.iter().chain(witnesses).map(|route| self.actions(route.actions)).collect()
+        let ahead = ahead.iter().take(sure).filter(|route| is_sure(route) || may_have_the_name(route));
+        // An unsure rule fits more than it takes, so it fits the requests of one that has moved up into its place.
+        let behind = behind.iter().filter(|route| may_have_the_name(route));
+        named.iter().chain(ahead).chain(behind).map(|route| self.actions(route.actions)).collect()
     }
 
     /// The scopes that Envoy may choose instead once the request's headers have changed.
@@ -130,8 +137,11 @@ impl Index {
             narrow(&mut all, |listener| covers(&listener.hostname, name(listener)));
             keep_closest(&mut all, |listener| listener);
         }
-        let of_routes = picks.chain(own).map(|route| route.actions);
-        of_routes.chain(all.iter().map(|listener| listener.actions)).map(|position| self.actions(position)).collect()
+        // On another host, a rule with this bare name is likelier another tenant's. Its limits must not come first.
+        let (own, namesakes): (Vec<_>, Vec<_>) =
+            own.into_iter().partition(|route| !self.naming.is_bare(&place.rule) || route.hosts.contains(&place.host));
+        let likely = picks.chain(own).map(|route| route.actions).chain(all.iter().map(|listener| listener.actions));
+        likely.chain(namesakes.iter().map(|route| route.actions)).map(|position| self.actions(position)).collect()
     }
 
     fn listeners(&self, place: &Place, proxy: &dyn Proxy) -> Listeners {
@@ -173,7 +183,7 @@ impl Index {
         let mut picks = Vec::new();
         for route in self.fitting(host, listeners, request) {
             picks.push(route);
-            if listeners.are_ordered && !route.unsure && route.lists.is_empty() {
+            if listeners.are_ordered && takes(route, request) && route.lists.is_empty() {
                 break;
             }
         }
@@ -197,6 +207,11 @@ impl Index {
     fn actions(&self, position: Option<usize>) -> &[Arc<Action>] {
         position.and_then(|position| self.table.actions.get(position)).map_or(&[], Vec::as_slice)
     }
+}
+
+/// Whether Envoy, once it comes to a route that a request fits, is sure to go no further.
+fn takes(route: &Route, request: &Request) -> bool {
+    !route.unsure && !route.r#match.may_misjudge(request)
 }
 
 /// Keeps those that meet a condition, unless none does.

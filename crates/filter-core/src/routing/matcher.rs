@@ -81,15 +81,30 @@ impl Eq for Pattern {}
 
 impl Match {
     pub(crate) fn fits(&self, request: &Request) -> bool {
+        self.method.as_ref().is_none_or(|method| method == request.method())
+            && self.values(request).all(|(wanted, value)| value.is_some_and(|value| wanted.fits(value)))
+            && self.path.fits(request.url_path())
+    }
+
+    /// Whether Envoy may judge a request otherwise. It reads bytes where the filter reads characters.
+    pub(crate) fn may_misjudge(&self, request: &Request) -> bool {
+        let is_disputed =
+            |is_regex, text: &str| !text.is_ascii() && (is_regex || text.contains(char::REPLACEMENT_CHARACTER));
+        (matches!(self.path, PathMatch::Regex(_)) && !request.url_path().is_ascii())
+            || self
+                .values(request)
+                .any(|(wanted, value)| is_disputed(matches!(wanted, ValueMatch::Regex(_)), value.unwrap_or_default()))
+    }
+
+    /// Each condition on a header or a query parameter, with the request's value for it.
+    fn values<'a>(&'a self, request: &'a Request) -> impl Iterator<Item = (&'a ValueMatch, Option<&'a str>)> {
         let header = |name: &str| request.header(if name == "host" { ":authority" } else { name });
         let parameter = |name: &str| {
             let mut pairs = request.query().split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
             pairs.find(|(found, _)| *found == name).map(|(_, value)| value)
         };
-        self.method.as_ref().is_none_or(|method| method == request.method())
-            && self.headers.iter().all(|(name, wanted)| header(name).is_some_and(|value| wanted.fits(value)))
-            && self.query.iter().all(|(name, wanted)| parameter(name).is_some_and(|value| wanted.fits(value)))
-            && self.path.fits(request.url_path())
+        let headers = self.headers.iter().map(move |(name, wanted)| (wanted, header(name)));
+        headers.chain(self.query.iter().map(move |(name, wanted)| (wanted, parameter(name))))
     }
 }
 

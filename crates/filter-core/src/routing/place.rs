@@ -51,6 +51,19 @@ impl Place {
         config.rsplit_once('~').map(|(_, hostname)| hostname.into())
     }
 
+    /// Whether the serving rule may be the one that the table has under this section name, wherever it now stands.
+    pub(crate) fn may_be_section(&self, naming: Naming, section: &str, proxy: &dyn Proxy) -> bool {
+        let of_resource =
+            |field| proxy.text(&["xds", "route_metadata", "filter_metadata", "envoy-gateway", "resources", "0", field]);
+        let own_name = match naming {
+            Naming::Istio => naming.is_bare(&self.rule).then(|| self.rule.clone()),
+            Naming::EnvoyGateway if of_resource("kind").is_none() => return true,
+            Naming::EnvoyGateway => of_resource("sectionName").filter(|name| !name.is_empty()),
+        };
+        // A rule with no name of its own is `rule-<n>`.
+        own_name.map_or_else(|| section.starts_with("rule-"), |name| name == section)
+    }
+
     pub(crate) fn server_name(&self, proxy: &dyn Proxy) -> &str {
         let read = || proxy.text(&["connection", "requested_server_name"]).unwrap_or_default().to_ascii_lowercase();
         self.server_name.get_or_init(read)
@@ -58,6 +71,11 @@ impl Place {
 }
 
 impl Naming {
+    /// Whether a rule's name says nothing of its HTTPRoute or GRPCRoute, and so can be anybody's.
+    pub(crate) fn is_bare(self, rule: &str) -> bool {
+        self == Self::Istio && self.object_of(rule) == rule
+    }
+
     /// The part of a rule's name that the other rules of its HTTPRoute or GRPCRoute share.
     pub(crate) fn object_of(self, rule: &str) -> &str {
         match self {

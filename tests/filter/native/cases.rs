@@ -1,0 +1,190 @@
+//! Bad input, stale tables and other corners, one by one.
+
+use std::rc::Rc;
+
+use prost::Message;
+use serde_json::{Value, json};
+use statute_filter_core::{
+    Call, Filter,
+    backend::proto::{CheckRequest, CheckResponse, HeaderValue, HeaderValueOption, OkHttpResponse, RateLimitResponse},
+    config::Naming,
+};
+
+use super::{BODIES, Envoy, allow, config, load, request, run, table, tables, tokens};
+
+#[test]
+fn a_configuration_that_cannot_be_read_denies_where_auth_may_apply() {
+    let [auth, limits, _] = tables();
+    let later = table(&json!([{"type": "teleport"}]));
+    let mut of_later_format = config(&[&auth]);
+    of_later_format["format"] = 3.into();
+    for (case, config, status, reported) in [
+        ("sound", config(&[&auth, &limits]), 200, 2),
+        ("no object", json!("text"), 500, 0),
+        ("a later format", of_later_format, 500, 0),
+        ("damaged auth", config(&["{", &limits]), 500, 0),
+        ("auth that refers to nothing", config(&[auth.replace(r#""actions":0"#, r#""actions":7"#)]), 500, 0),
+        ("a later release's auth", config(&[&later, &limits]), 500, 1),
+        ("auth whose when does not parse", config(&[auth.replace("matches(", "matches((")]), 500, 1),
+        ("damaged limits", config(&[&auth, "{"]), 200, 1),
+        ("a later release's limits", config(&[&auth, &later]), 200, 1),
+    ] {
+        let filter = load(&config);
+        let found = (run(&filter, request(Vec::new()), &Envoy::new(), allow).0, filter.sources().count());
+        assert_eq!(found, (status, reported), "{case}");
+    }
+}
+
+#[test]
+fn a_backend_that_fails_or_answers_nonsense_gives_its_failure_mode() {
+    let filter = load(&config(&tables()));
+    for failure in [None, Some(Vec::new()), Some(b"<html>".to_vec()), Some(vec![0; 2 << 20])] {
+        for (method, status, total) in [("Check", 500, "failed_closed"), ("ShouldRateLimit", 200, "failed_open")] {
+            let (envoy, reply) =
+                (Envoy::new(), |call: &Call| if call.method == method { failure.clone() } else { allow(call) });
+            assert_eq!(run(&filter, request(Vec::new()), &envoy, reply).0, status);
+            assert!(envoy.counted.borrow().contains(&format!("statute_filter_{total}_total")), "{:?}", envoy.counted);
+        }
+    }
+}
+
+#[test]
+fn a_source_that_a_header_names_is_not_taken_from_an_earlier_request() {
+    let (filter, mut envoy) = (load(&config(&tables())), Envoy::new());
+    for (forwarded_for, source) in
+        [("192.0.2.7", "192.0.2.7:4000"), ("198.51.100.1,192.0.2.7", "198.51.100.1:0"), ("192.0.2.7", "192.0.2.7:4000")]
+    {
+        envoy.properties.insert("source.address", source.into());
+        let (_, calls, _) =
+            run(&filter, request(vec![("x-forwarded-for".into(), forwarded_for.into())]), &envoy, allow);
+        assert_eq!(
+            CheckRequest::decode(&*calls[0].message).unwrap().attributes.source.address.socket_address.address,
+            source
+        );
+    }
+}
+
+fn auth(config: &str, when: &[&str]) -> Value {
+    json!([{"type": "auth", "config": config, "policies": ["shop/a"], "when": when}])
+}
+
+/// A route on `web.test` for every path, with some fields changed.
+fn route(name: &str, rule: &str, more: Value) -> Value {
+    let mut route = json!({"object": "HTTPRoute shop/a", "rule": rule, "envoyName": name, "hosts": ["web.test"], "match": {"path": {"prefix": ""}}});
+    route.as_object_mut().unwrap().extend(serde_json::from_value::<serde_json::Map<_, _>>(more).unwrap());
+    route
+}
+
+fn table_of(routes: &[Value], actions: &[Value]) -> String {
+    json!({"listeners": [{"name": "web", "hostname": "*", "ports": [80]}], "routes": routes, "actions": actions})
+        .to_string()
+}
+
+fn calls(filter: &Rc<Filter>, headers: &[(&str, &[u8])], envoy: &Envoy) -> usize {
+    let headers = headers.iter().map(|(name, value)| ((*name).into(), value.to_vec())).collect();
+    run(filter, request(headers), envoy, allow).1.len()
+}
+
+#[test]
+fn a_rule_that_has_moved_into_the_place_of_an_unsure_one_keeps_its_auth() {
+    let names = [0, 1].map(|index| format!("httproute/shop/a/rule/{index}"));
+    let routes = [route(&names[0], "beta", json!({"unsure": true})), route(&names[1], "main", json!({"actions": 0}))];
+    let mut config = config(&[table_of(&routes, &[auth("c", &[])])]);
+    config["gateway"] = serde_json::to_value(Naming::EnvoyGateway).unwrap();
+    for (section, checks) in [(Some("beta"), 0), (Some("main"), 1), (Some("renamed"), 1), (Some(""), 1), (None, 1)] {
+        let mut envoy = Envoy::new();
+        let mut set = |name, text: &str| envoy.properties.insert(name, text.into());
+        set("xds.route_name", "httproute/shop/a/rule/0/match/0/web_test");
+        set("xds.virtual_host_name", "shop/gw/web/web_test");
+        if let Some(section) = section {
+            set("xds.route_metadata.filter_metadata.envoy-gateway.resources.0.kind", "HTTPRoute");
+            set("xds.route_metadata.filter_metadata.envoy-gateway.resources.0.sectionName", section);
+        }
+        assert_eq!(calls(&load(&config), &[], &envoy), checks, "{section:?}");
+    }
+}
+
+#[test]
+fn a_name_that_two_tenants_use_lends_neither_an_opening_nor_a_limit() {
+    let canary = json!({"match": {"path": {"prefix": ""}, "headers": [["x-canary", {"regex": "^.+$"}]]}});
+    let routes =
+        [route("api", "api", canary), route("api", "api", json!({"object": "HTTPRoute shop/b", "actions": 0}))];
+    let mut envoy = Envoy::new();
+    envoy.properties.insert("xds.route_name", "api".into());
+    let guarded = load(&config(&[table_of(&routes, &[auth("c", &[])])]));
+    assert_eq!([&b"e"[..], b"\xe9"].map(|value| calls(&guarded, &[("x-canary", value)], &envoy)), [0, 1]);
+
+    let limits = json!([{"type": "limits", "namespace": "shop/b", "policy": "shop/b", "unit": "requests", "limits": [{"id": "limit.a__00"}]}]);
+    let limited = load(&config(&[table_of(&[], &[]), table_of(&routes[1..], &[limits])]));
+    assert_eq!(calls(&limited, &[], &envoy), 1);
+    envoy.properties.insert("xds.virtual_host_name", "new.test:80".into());
+    assert_eq!(calls(&limited, &[(":authority", b"new.test")], &envoy), 0);
+}
+
+#[test]
+fn the_when_of_a_rule_that_auth_leads_to_sees_what_auth_has_set() {
+    let gold = json!({"match": {"path": {"prefix": ""}, "headers": [["x-tier", {"exact": "gold"}]]}, "actions": 1});
+    let routes = [route("shop.a.1", "gold", gold), route("shop.a.0", "all", json!({"actions": 0}))];
+    let filter =
+        load(&config(&[table_of(&routes, &[auth("first", &[]), auth("gold", &["'x-tier' in request.headers"])])]));
+    let headers = vec![HeaderValueOption { header: HeaderValue { key: "x-tier".into(), value: "gold".into() } }];
+    let reply = CheckResponse { ok_response: Some(OkHttpResponse { headers }), ..CheckResponse::default() };
+    assert_eq!(run(&filter, request(Vec::new()), &Envoy::new(), |_| Some(reply.encode_to_vec())).1.len(), 2);
+}
+
+#[test]
+fn a_when_holds_or_not_and_one_that_fails_or_costs_too_much_denies() {
+    let (holds, lacks, fails) = ((200, 1), (200, 0), (500, 0));
+    let doubled = format!("size([request.path]{}) > 0", ".map(a, a + a)".repeat(25));
+    for (when, expected) in [
+        ("request.path.replace('a', 'bc').startsWith('/bcbc')", holds),
+        ("request.path.split('', 3).join('-').indexOf('a', 1) == 2", holds),
+        ("request.path.lastIndexOf('/') == 1", lacks),
+        ("request.headers.exists(name, request.headers[name] == 'web.test')", holds),
+        ("request.path.split('').filter(c, c != 'a').map(c, optional.of(c)).all(c, c.value() == '/')", holds),
+        ("[{'a': 1}].exists_one(m, has(m.a) && m.a == 1)", holds),
+        ("request.host.matches('^web.' + 'test$')", holds),
+        ("has(request.grpc) && request.grpc.method == 'Delete'", lacks),
+        ("request.grpc.method == 'Delete'", fails),
+        ("request.path.charAt(99999).replace('a', 'b') == ''", fails),
+        ("request.path.replace('', request.path).replace('', request.path) == '' || true", fails),
+        ("request.path.split('').join(request.path) == ''", fails),
+        ("request.path.split('').all(a, request.path.split('').all(b, request.path.split('').all(c, true)))", fails),
+        ("request.host.matches(request.path)", fails),
+        (&doubled, fails),
+    ] {
+        let routes = [route("shop.a.0", "r", json!({"actions": 0}))];
+        let filter = load(&config(&[table_of(&routes, &[auth("c", &[when])])]));
+        let path = vec![(":path".into(), format!("/{}", "a".repeat(8000)).into())];
+        let (status, calls, _) = run(&filter, request(path), &Envoy::new(), allow);
+        assert_eq!((status, calls.len()), expected, "{when}");
+    }
+}
+
+#[test]
+fn the_last_answer_of_limitador_gives_the_headers() {
+    let filter = load(&config(&tables()));
+    for (last, expected) in [(RateLimitResponse::OK, vec!["0"]), (RateLimitResponse::OVER_LIMIT, vec![])] {
+        let mut answers = [(RateLimitResponse::OK, "5"), (last, "0")].into_iter().map(|(overall_code, left)| {
+            let header = HeaderValue { key: "x-ratelimit-remaining".into(), value: left.into() };
+            RateLimitResponse { overall_code, response_headers_to_add: vec![header] }.encode_to_vec()
+        });
+        let reply = |call: &Call| if call.method == "Check" { allow(call) } else { answers.next() };
+        let (.., mut exchange) = run(&filter, request(Vec::new()), &Envoy::new(), reply);
+        assert_eq!(exchange.on_response_headers(b"").into_values().collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn tokens_are_found_wherever_a_chunk_ends() {
+    let filter = load(&config(&tables()));
+    for (content_type, body, expected) in BODIES {
+        for size in 1..=body.len() {
+            assert_eq!(
+                tokens(&filter, content_type, body.as_bytes().chunks(size)),
+                expected,
+                "{body} in chunks of {size}"
+            );
+        }
+    }
+}
