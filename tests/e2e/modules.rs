@@ -113,6 +113,16 @@ async fn envoy_gateway_fetches_the_next_module_first_and_never_switches_to_one_t
     let policy = env.until(POLICY, |policy| modules(policy) == [json!(["statute-filter", false])]).await;
     assert_eq!(policy["spec"]["wasm"][0]["code"]["http"]["sha256"], sha256);
     env.active("RateLimitPolicy shop/a").await;
+
+    // The next module must report a number that this one has never had.
+    let number = |policy: &Value| policy["spec"]["wasm"][0]["config"]["sources"]["ratelimit"]["sequence"].clone();
+    env.stand_ins.envoy_gateway.set(StandInMode::Refusing);
+    set(&env, &format!("url: 'https://files.example.com/next.wasm', sha256: {sha256}")).await;
+    env.until(POLICY, |policy| modules(policy).len() == 2).await;
+    env.assert_no_more_writes(RATE_LIMIT).await;
+    let last = number(&env.get(POLICY).await);
+    env.stand_ins.envoy_gateway.set(StandInMode::Prompt);
+    env.until(POLICY, |policy| modules(policy).len() == 1 && number(policy) != last).await;
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use statute_object::{Address, Body, Canonical, Meta, Pass, Write};
+use statute_object::{Address, Body, Canonical, Digest, Meta, Pass, Write};
 use statute_status::Gap;
 use statute_topology::{Gateway, GatewayNode};
 
@@ -107,6 +107,12 @@ impl<'a> Installation<'a> {
             }
             _ => recorded.cloned(),
         }
+    }
+
+    /// The digest of the address of Statute's module: the one that the filter has, or else the one that it would get.
+    pub(crate) fn module_digest(&self) -> String {
+        let present = self.recorded_module.clone().filter(|_| self.form() == Some(Form::Native));
+        Digest::of(&present.or_else(|| self.wanted_module()).map(|numbered| numbered.module)).to_string()
     }
 
     pub(crate) fn has_shed(&self, source: Option<Source>) -> bool {

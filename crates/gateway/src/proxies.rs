@@ -71,14 +71,14 @@ impl<'a> Proxies<'a> {
 
     /// Whether one of some pods has this number, and listeners that only another update will give the module.
     ///
-    /// An update drains every pod's connections, so the same failures never lead to a second one.
-    pub(crate) fn need_update(&self, ready: &[Replica], sequence: u64) -> bool {
+    /// An update drains every pod's connections, so the same failures never lead to a second one for one module.
+    pub(crate) fn need_update(&self, ready: &[Replica], Needed { sequence, module_since }: Needed) -> bool {
         let updated = &mut self.state.borrow_mut().updated;
         let needing = ready.iter().filter(|replica| {
             let report = self.answers.get(replica).and_then(|answers| answers.values().next()?.loaded.as_ref().ok());
             report.filter(|report| report.has_loaded(sequence) && report.failed_loads > 0).is_some_and(|report| {
                 let asked = updated.entry((*replica).clone()).or_default();
-                if asked.0 != report.failed_loads {
+                if asked.0 != report.failed_loads || asked.1 < module_since {
                     *asked = (report.failed_loads, sequence);
                 }
                 asked.1 == sequence

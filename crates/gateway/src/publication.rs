@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use statute_object::{Body, Digest, Key, Meta, Object, Pass, Write, json_size};
+use statute_object::{Body, Key, Meta, Object, Pass, Write, json_size};
 use statute_status::Gap;
 
 use crate::{
     Backend, Exports, Fragment, Source, Tables,
     form::{Form, Published},
     fragment::{self, FragmentMap},
-    native::{fragment::NativeFragment, module::Module},
+    native::fragment::NativeFragment,
     numbering::{Numbering, Stored},
 };
 
@@ -45,8 +45,10 @@ pub(crate) struct Publication<'a> {
     pub(crate) stored: Published<'a>,
     /// The highest number that a filter's record has for the source.
     pub(crate) recorded: u64,
-    /// The module that the setting asks for.
-    pub(crate) module: Option<&'a Module>,
+    /// Whether the setting asks for Statute's module.
+    pub(crate) wants_module: bool,
+    /// For [`NativeFragment::module`].
+    pub(crate) module: String,
     /// A number that must be left behind though nothing has changed, so that the proxies get an update.
     pub(crate) to_renumber: Option<u64>,
 }
@@ -68,9 +70,9 @@ impl Publication<'_> {
     ) -> Option<Gap> {
         let mut shim = tables.shim.map(|table| Fragment::new(0, backend.clone(), table));
         if let Some(shim) = &mut shim {
-            (shim.exports, shim.offers_format_2) = (exports.clone(), self.module.is_some());
+            (shim.exports, shim.offers_format_2) = (exports.clone(), self.wants_module);
         }
-        let module = Digest::of(&self.module).to_string();
+        let module = self.module.clone();
         let mut native = tables.native.map(|table| NativeFragment::new(module, backend, table, exports.clone()));
         self.number(shim.as_mut(), native.as_mut(), tables.serving, first);
         if let Some(native) = &mut native {

@@ -102,14 +102,20 @@ impl<'a> Filters<'a> {
         let installation = self.current(node);
         let own = installation.form().and_then(|form| self.published(self.source, node).summary(form));
         own.zip(installation.sequence(self.source)).is_some_and(|(own, recorded)| recorded < own.sequence)
-            || self.to_verify(node).is_some_and(|(ready, sequence)| self.proxies.lag(&ready, sequence))
+            || self.to_verify(node).is_some_and(|(ready, needed)| self.proxies.lag(&ready, needed.sequence))
     }
 
     /// What is lacking before every ready pod of a Gateway serves our share. Only Statute's own filter can tell.
     pub fn unserved(&self, node: &GatewayNode) -> Option<Gap> {
-        let (ready, sequence) = self.to_verify(node)?;
-        let module_since = self.published(self.source, node).native.map_or(0, |own| own.module_since.min(sequence));
-        self.proxies.awaited(&node.target, ready, Needed { sequence, module_since })
+        let (ready, needed) = self.to_verify(node)?;
+        let own = self.published(self.source, node).native;
+        if own.is_some_and(|own| own.module != self.current(node).module_digest()) {
+            return Some(Gap::absence(format!(
+                "the filter of {} has a new module, which no pod has reported",
+                node.target
+            )));
+        }
+        self.proxies.awaited(&node.target, ready, needed)
     }
 
     /// What a Gateway's auth makes known to limits.
@@ -214,7 +220,7 @@ impl<'a> Filters<'a> {
         installations: &[Installation<'_>],
         pass: &mut Pass<'_>,
     ) -> Option<Gap> {
-        let module = self.current(node).wanted_module();
+        let current = self.current(node);
         let recorded = installations.iter().filter_map(|installation| installation.sequence(self.source));
         let publication = Publication {
             source: self.source,
@@ -222,7 +228,8 @@ impl<'a> Filters<'a> {
             native: self.slot(self.source, Form::Native, node),
             stored: self.published(self.source, node),
             recorded: recorded.max().unwrap_or(0),
-            module: module.as_ref().map(|numbered| &numbered.module),
+            wants_module: current.wanted_module().is_some(),
+            module: current.module_digest(),
             to_renumber: self.to_renumber(node),
         };
         // Publish an empty fragment while a filter has actions of ours: a missing one leaves them in place.
@@ -254,19 +261,20 @@ impl<'a> Filters<'a> {
         let is_needed = self.proxies.outlasted_filter(node.key(), intact.map(|filter| &filter.meta.uid), sequence)
             || self
                 .to_verify(node)
-                .is_some_and(|(ready, served)| served == sequence && self.proxies.need_update(&ready, served));
+                .is_some_and(|(ready, needed)| needed.sequence == sequence && self.proxies.need_update(&ready, needed));
         is_needed.then_some(sequence)
     }
 
-    /// A Gateway's ready pods and the number that they must report, if they are to be asked.
-    fn to_verify(&self, node: &GatewayNode) -> Option<(Vec<Replica>, u64)> {
+    /// A Gateway's ready pods and the numbers that they must report, if they are to be asked.
+    fn to_verify(&self, node: &GatewayNode) -> Option<(Vec<Replica>, Needed)> {
         let (flags, installation) = (&self.caches.providers, self.current(node));
         let (sequence, _) = installation.native_share(self.source).filter(|_| flags.verify_proxies)?;
         let implementation = installation.implementation();
         let (name, usual) = implementation.stats_port();
         let pods = implementation.pods(node.key(), flags, &self.caches.resources);
         let ready = pods.iter().filter_map(|pod| Replica::of(pod, pod.readable()?.port(name).unwrap_or(usual)));
-        Some((ready.collect(), sequence))
+        let module_since = self.published(self.source, node).native.map_or(0, |own| own.module_since.min(sequence));
+        Some((ready.collect(), Needed { sequence, module_since }))
     }
 
     fn key(&self, source: Source, form: Form, gateway: &Key) -> Key {

@@ -13,7 +13,8 @@ pub(crate) struct NativeFragment {
     format: u32,
     /// A source's fragments of both formats take their numbers from one line.
     pub(crate) sequence: u64,
-    /// The digest of the module's address. Another module so gets another number, which the proxies must report anew.
+    /// The digest of the address of the module that the filter has, or will start with. Another module so gets a number
+    /// that the one before it never saw, and which the proxies must report anew.
     pub(crate) module: String,
     /// The number at which that module came.
     #[serde(default)]
