@@ -6,6 +6,7 @@
 mod files;
 mod filter;
 mod floor;
+mod gateway;
 mod run;
 mod testbed;
 mod usage;
@@ -28,7 +29,7 @@ struct Arguments {
     routes: Vec<usize>,
 
     /// What to measure
-    #[arg(long, value_enum, value_delimiter = ',', default_value = "scale,listeners,crowd,files,idle,filter")]
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "scale,listeners,crowd,files,idle,filter,gateway")]
     parts: Vec<Part>,
 
     /// The numbers of routes to measure the filter with
@@ -58,6 +59,8 @@ enum Part {
     Idle,
     /// Envoy with the filter, beside its own filters and wasm-shim
     Filter,
+    /// One Gateway on Statute's own filter, with an AuthPolicy for each route
+    Gateway,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -77,6 +80,7 @@ async fn main() -> anyhow::Result<()> {
             Part::Crowd => play(&workload::crowd(2500), None).await?,
             Part::Files => files::measure()?,
             Part::Filter => filter::measure(&arguments.filter_routes, arguments.requests).await?,
+            Part::Gateway => gateway::measure(&arguments.filter_routes).await?,
             Part::Idle => run::idle().await?,
         }
     }

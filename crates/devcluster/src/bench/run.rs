@@ -91,12 +91,12 @@ fn binary(kind: &str) -> String {
 }
 
 /// Only those that are needed, since each takes long to link.
-fn build(kinds: &[&str]) -> anyhow::Result<Binaries> {
+pub(crate) fn build(kinds: &[&str]) -> anyhow::Result<Binaries> {
     let flags: Vec<_> = kinds.iter().map(|kind| format!("--bin={}", binary(kind))).collect();
     statute_devcluster::build(&flags.iter().map(String::as_str).collect::<Vec<_>>())
 }
 
-async fn prepare(testbed: &Testbed, binaries: &Binaries, kinds: &[&str]) -> anyhow::Result<Vec<Launch>> {
+pub(crate) async fn prepare(testbed: &Testbed, binaries: &Binaries, kinds: &[&str]) -> anyhow::Result<Vec<Launch>> {
     let prepare = async |kind: &&str| {
         let binary = binaries.get(&binary(kind)).context("a controller was not built")?;
         Launch::new(&testbed.cluster, Command::new(binary), None).await
@@ -104,7 +104,7 @@ async fn prepare(testbed: &Testbed, binaries: &Binaries, kinds: &[&str]) -> anyh
     try_join_all(kinds.iter().map(prepare)).await
 }
 
-async fn start(launches: Vec<Launch>) -> anyhow::Result<Vec<Controller>> {
+pub(crate) async fn start(launches: Vec<Launch>) -> anyhow::Result<Vec<Controller>> {
     try_join_all(launches.into_iter().map(Launch::start)).await
 }
 

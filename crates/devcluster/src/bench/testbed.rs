@@ -27,7 +27,7 @@ struct Tally {
 pub(crate) struct Testbed {
     tally: watch::Receiver<Tally>,
     _watches: JoinSet<()>,
-    _stand_ins: StandIns,
+    pub(crate) stand_ins: StandIns,
     pub(crate) cluster: Cluster,
 }
 
@@ -60,7 +60,7 @@ impl Testbed {
                 std::future::ready(())
             }));
         }
-        Ok(Self { tally, _watches: watches, _stand_ins: StandIns::start(&cluster).await?, cluster })
+        Ok(Self { tally, _watches: watches, stand_ins: StandIns::start(&cluster).await?, cluster })
     }
 
     pub(crate) async fn apply(&self, objects: &[Value]) -> anyhow::Result<()> {
@@ -92,7 +92,7 @@ impl Testbed {
                 })
         };
         let mut tally = self.tally.clone();
-        let reached = time::timeout(Duration::from_mins(5), tally.wait_for(is_reached)).await.map(drop);
+        let reached = time::timeout(Duration::from_mins(10), tally.wait_for(is_reached)).await.map(drop);
         reached.with_context(|| format!("the policies are stuck at {:?}", self.tally.borrow().counts))
     }
 }

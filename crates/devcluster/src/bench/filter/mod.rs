@@ -80,8 +80,8 @@ pub(crate) async fn measure(counts: &[usize], requests: usize) -> anyhow::Result
                 Means::Statute(_) => ("Statute's", format!("{:.0?}", proxy.update().await?)),
                 Means::Shim(_) => ("wasm-shim", String::new()),
             };
-            let (cpu, ratio) = (proxy.cpu_for_one(), proxy.cpu_for_one().div_duration_f64(floor));
-            println!("| {routes} | {name} | {cpu:.0?} | {ratio:.2} | {p50:.1?} | {p99:.1?} | {start:.1?} | {update} |");
+            let (cpu, ratio) = (proxy.cpu_for_one().as_micros(), proxy.cpu_for_one().div_duration_f64(floor));
+            println!("| {routes} | {name} | {cpu} µs | {ratio:.2} | {p50:.1?} | {p99:.1?} | {start:.1?} | {update} |");
         }
     }
     let mut proxy = Proxy::start(Means::Statute(&module), 1000, [echo.address(), backends.address()]).await?;
