@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use statute_devcluster::{Process, Proxy};
 
 use crate::{
-    servers::{IMAGE, MODULE, MODULE_IMAGE},
+    servers::{IMAGE, MODULE, MODULE_IMAGE, MODULE_URL},
     stack::{cluster, pod, program, run},
     test_env::TestEnv,
 };
@@ -37,6 +37,7 @@ pub(crate) async fn start(env: &TestEnv, proxy: &Proxy) -> Process {
     for (image, file) in [(IMAGE, &program("wasm_shim.wasm")), (MODULE_IMAGE, &*MODULE)] {
         proxy.substitute("wasmplugins", format!("oci://{image}"), format!("file://{}", file.display()));
     }
+    proxy.substitute("wasmplugins", MODULE_URL.into(), format!("file://{}", MODULE.display()));
     let mesh = env.cluster.folder().join("mesh.yaml");
     fs::write(&mesh, "{enablePrometheusMerge: false, enableAutoMtls: false, defaultProviders: {metrics: []}}").unwrap();
     // A client sends a kubeconfig's token only over TLS.

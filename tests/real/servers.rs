@@ -34,6 +34,7 @@ use crate::stack::program;
 pub(crate) const BACKEND: &str = "192.0.2.1";
 pub(crate) const IMAGE: &str = "127.0.0.1:5000/shim:test";
 pub(crate) const MODULE_IMAGE: &str = "127.0.0.1:5000/filter:native";
+pub(crate) const MODULE_URL: &str = "http://127.0.0.1:5000/filter.wasm";
 pub(crate) const ISSUER: (&str, &str) = ("127.0.0.2", "id.example.com");
 
 pub(crate) static MODULE: LazyLock<PathBuf> = LazyLock::new(|| statute_devcluster::envoy::module().unwrap());
@@ -63,6 +64,7 @@ pub(crate) fn start() {
     serve(&format!("{}:443", ISSUER.0), Protocol::Https, identity_provider);
     let mut blobs = image("test", &program("wasm_shim.wasm"));
     blobs.extend(image("native", &MODULE));
+    blobs.insert("filter.wasm".into(), std::fs::read(&*MODULE).unwrap().into());
     serve("127.0.0.1:5000", Protocol::Http, move |request| {
         let name = request.uri().path().rsplit('/').next().unwrap();
         let kind = "application/vnd.oci.image.manifest.v1+json";

@@ -28,6 +28,7 @@ macro_rules! tests {
                 filter::the_first_request_after_programmed_gets_the_new_policy,
                 switching::a_filter_is_taken_over_under_load,
                 switching::a_gateway_switches_either_way_under_load,
+                switching::a_module_comes_from_a_url_under_load,
                 switching::an_earlier_release_keeps_its_gateway_on_wasm_shim
             );
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ring::digest::{SHA256, digest};
 use serde_json::{Value, json};
 use statute_devcluster::{client::get, eventually, http_get};
 
@@ -9,6 +10,7 @@ use crate::{
     filter_cases::{HOST, Rig},
     manifests::policy,
     routes::{guard, route},
+    servers::{MODULE, MODULE_IMAGE, MODULE_URL},
     stack::{Module, Stack},
     test_env::{AUTH, RATE_LIMIT, TOKENS},
 };
@@ -43,6 +45,23 @@ pub(crate) async fn a_gateway_switches_either_way_under_load(stack: &Stack) {
         }
     };
     while_serving(stack, "switched", switches).await;
+}
+
+pub(crate) async fn a_module_comes_from_a_url_under_load(stack: &Stack) {
+    let changes = async || {
+        let sha256 = hex::encode(digest(&SHA256, &std::fs::read(&*MODULE).unwrap()));
+        let setting =
+            async |data| stack.env.patch("ConfigMap statute-system/filter-module", json!({"data": data})).await;
+        setting(json!({"image": "", "url": MODULE_URL, "sha256": sha256})).await;
+        let has_url =
+            |filter: &Value| filter["spec"].to_string().contains(MODULE_URL) && filter["spec"]["wasm"][1].is_null();
+        stack.env.until(&stack.filter(), has_url).await;
+        stack.serve(&[]).await;
+        stack.env.active("AuthPolicy shop/fetched").await;
+        setting(json!({"image": MODULE_IMAGE, "url": null, "sha256": null})).await;
+        stack.until_running(Module::Native).await;
+    };
+    while_serving(stack, "fetched", changes).await;
 }
 
 /// The folder `released` among the programs has the controllers of a release that knows only wasm-shim.
