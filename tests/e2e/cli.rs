@@ -73,7 +73,7 @@ fn what_cannot_be_judged_gets_its_file_line_and_cause() {
     let bomb = (1..12).fold("a0: &a0 [x, x]\n".to_owned(), |bomb, level| {
         format!("{bomb}a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9))
     });
-    let table: [(Vec<u8>, &str); 13] = [
+    let table: [(Vec<u8>, &str); 14] = [
         ("a: 1\n---\nb: [1\n".into(), "<stdin>:3: "),
         ("a: 1\nb: 2\na: 3\n".into(), "<stdin>:3: duplicate mapping key"),
         (
@@ -107,6 +107,7 @@ fn what_cannot_be_judged_gets_its_file_line_and_cause() {
             "apiVersion: kuadrant.io\nkind: AuthPolicy\n".into(),
             "<stdin>:2: there is no kind AuthPolicy in kuadrant.io;",
         ),
+        ("apiVersion: kuadrant.io/v1\nkind: ＴＬＳPolicy\n".into(), "<stdin>:2: the kind ＴＬＳPolicy has characters"),
         (bomb.into(), "<stdin>:"),
     ];
     for (input, expected) in table {

@@ -74,6 +74,9 @@ impl Manifest {
             {
                 return Err(manifest.error(&[], "the object needs both apiVersion and kind"));
             }
+            None if !kind.is_ascii() && !manifest.text("apiVersion").is_empty() => {
+                return Err(manifest.error(&["kind".into()], format!("the kind {kind} has characters beyond ASCII")));
+            }
             None if let Some(meant) = manifest.misspelling(policies) => {
                 let cause = format!(
                     "there is no kind {kind} in {}; did you mean {} in {}?",
