@@ -69,8 +69,11 @@ impl State {
         Some(Question::Reserve { amount: amount.filter(|amount| *amount > 0)?, ttl: ttl.flatten() })
     }
 
-    fn ask(&mut self, check: Check, limits: &Limits, backend: &Backend) -> Step {
-        let entries = check.applied.iter().flat_map(|(_, own)| own).cloned().collect();
+    fn ask(&mut self, mut check: Check, limits: &Limits, backend: &Backend) -> Step {
+        // Only tokens are reported later.
+        let take =
+            |(_, own): &mut (_, Vec<_>)| if limits.unit == Unit::Tokens { own.clone() } else { std::mem::take(own) };
+        let entries = check.applied.iter_mut().flat_map(take).collect();
         let call = ask(&backend.with(limits.call), check.question, limits, entries);
         self.waiting = Some(Waiting::Limits(check));
         Step::Break(Effect::Call(call))

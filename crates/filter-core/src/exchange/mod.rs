@@ -227,7 +227,8 @@ impl State {
         let Some(steps) = &mut self.steps else { return Step::Break(failure(proxy)) };
         let stage = steps.peek(loaded, &mut self.request, &self.changes, proxy);
         let is_late = stage.is_none_or(|stage| stage >= Stage::MonitorsAfterModel);
-        if is_late && !std::mem::replace(&mut self.has_prepared_metering, true) {
+        let may_meter = stage.is_some() || !self.charges.is_empty();
+        if is_late && may_meter && !std::mem::replace(&mut self.has_prepared_metering, true) {
             return self.prepare_metering(proxy);
         }
         let Some(action) = (!is_late || self.model.is_some()).then(|| steps.pop()).flatten() else {
