@@ -23,7 +23,7 @@ pub(crate) const ABUSES: [(&str, Abuse); 9] = [
 ];
 
 /// Text that does not compress.
-fn noise(seed: &str, bytes: usize) -> String {
+pub(crate) fn noise(seed: &str, bytes: usize) -> String {
     (0..bytes / 16).map(|number| Digest::of(&(seed, number)).to_string()).collect()
 }
 
@@ -116,4 +116,21 @@ fn pretence(name: &str) -> Vec<Value> {
     let own = spec.remove("targetRef");
     spec.insert("targetRefs".into(), json!([own, gateway]));
     objects
+}
+
+/// A ListenerSet of 64 listeners with long names, and an AuthPolicy on it. Their hostnames lie under [`HOST`].
+pub(crate) fn listener_set(name: &str, port: u16) -> [Value; 2] {
+    let listener = |at: usize| {
+        let label = |part: usize| format!("{}.", noise(&format!("{name}{at}.{part}"), 48));
+        let [name, host] = [0..5, 5..9].map(|parts| parts.map(label).collect::<String>());
+        json!({"name": format!("{name}l"), "hostname": format!("{host}{HOST}"), "port": port, "protocol": "HTTP"})
+    };
+    let spec = json!({"parentRef": {"name": "gw", "namespace": "shop"}, "listeners": (0..64).map(listener).collect::<Value>()});
+    let metadata = json!({"namespace": "evil", "name": name});
+    let mut policy = guard(name, json!({}));
+    policy["spec"]["targetRef"]["kind"] = "ListenerSet".into();
+    [
+        json!({"apiVersion": "gateway.networking.k8s.io/v1", "kind": "ListenerSet", "metadata": metadata, "spec": spec}),
+        policy,
+    ]
 }

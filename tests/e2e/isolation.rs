@@ -2,7 +2,11 @@
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use statute_filter_core::table::{Table, unpack};
+use statute_filter_core::{
+    Effect, Exchange, Filter, Proxy,
+    stats::Counter,
+    table::{Table, unpack},
+};
 use statute_object::{Key, Record, Store, stored_size};
 use statute_status::{ConditionType, Phase, PolicyStatus};
 
@@ -29,6 +33,23 @@ struct Observed {
     statuses: Vec<Option<PolicyStatus>>,
     actions: Vec<Value>,
     entries: Vec<String>,
+}
+
+/// Istio's Envoy, serving a route that no table has, on a host and a port.
+struct UnknownRoute(String);
+
+impl Proxy for UnknownRoute {
+    fn property(&self, path: &[&str]) -> Option<Vec<u8>> {
+        Some(if path == ["xds", "virtual_host_name"] { self.0.clone().into() } else { Vec::new() })
+    }
+
+    fn now(&self) -> std::time::SystemTime {
+        std::time::UNIX_EPOCH
+    }
+
+    fn count(&self, _: Counter<'_>) {}
+
+    fn set_filter_state(&self, _: &str, _: &str) {}
 }
 
 impl World {
@@ -127,6 +148,20 @@ impl World {
             Some(json!(table.actions[found.map_or(table.listeners[0].actions, |found| found.actions)?]))
         });
         own.collect()
+    }
+
+    /// Whether a request to a listener is checked or denied, whatever its route.
+    fn guards(&self, listener: &Value) -> bool {
+        let config = self.find("WasmPlugin", "shop/kuadrant-gw")["spec"]["pluginConfig"].take();
+        let host = listener["hostname"].as_str().unwrap();
+        if config["sources"].is_null() {
+            return Request { host: host.into(), ..Request::get("/") }.auth(&Loaded(config)).is_some();
+        }
+        let request =
+            statute_filter_core::Request::new([(":authority".into(), host.into()), (":path".into(), "/".into())]);
+        let (filter, proxy) =
+            (Filter::new(config.to_string().as_bytes()), UnknownRoute(format!("{host}:{}", listener["port"])));
+        !matches!(Exchange::start(filter.into(), request, &proxy).1, Effect::Forward(_))
     }
 
     fn observe(&self) -> Observed {
@@ -254,6 +289,51 @@ fn a_namespace_that_outgrows_its_share_by_ordinary_routes_loses_only_its_newest(
             assert_eq!((actions.contains("statute-"), is_denied), (is_active, !is_active), "{name}: {actions}");
         }
     }
+}
+
+#[test]
+fn listeners_past_a_share_are_denied_and_take_no_room_from_a_neighbour() {
+    for (is_native, own) in
+        [false, true].into_iter().flat_map(|one| ["web * 80", "web web.test 80"].map(|own| (one, own)))
+    {
+        let mut world = World::new(is_native, &["--namespace-shares=evil=5"]);
+        world.apply([yaml(&gateway("istio", &[own]))]);
+        world.settle();
+        let before = world.observe();
+        let sets: Vec<_> =
+            (0..5).map(|at| hostile::listener_set(&format!("s{at}"), if at == 4 { 81 } else { 80 })).collect();
+        world.apply(sets.concat());
+        world.settle();
+        assert_eq!(world.observe(), before, "{own}");
+        let size = stored_size(&world.find("WasmPlugin", "shop/kuadrant-gw")["spec"]);
+        assert!(size < 65_000, "{own}: {size}");
+        assert!(world.status(AUTH, "evil/s4").unwrap().summary().contains("the namespace evil needs"));
+        for listener in sets.iter().flat_map(|[set, _]| [0, 63].map(|at| &set["spec"]["listeners"][at])) {
+            assert!(world.guards(listener), "{is_native}, {own}: {listener}");
+        }
+    }
+}
+
+#[test]
+fn one_namespaces_auth_takes_no_room_from_anothers_limits() {
+    let mut world = World::new(true, &[]);
+    let wide = |name: &str, bytes| {
+        let headers = |at| json!({"headers": [{"name": "x", "value": hostile::noise(&format!("{name}{at}"), bytes)}]});
+        hostile::route(name, (16, 8), headers)
+    };
+    let mut own = wide("c", 4000);
+    own["metadata"]["namespace"] = "shop".into();
+    own["spec"]["hostnames"] = json!(["c.test"]);
+    world.apply([own, yaml(&limit("c", 1))]);
+    for name in ["w", "x", "z"] {
+        world.apply([wide(name, 3600), yaml(&auth(name, "true").replace("shop", "evil"))]);
+    }
+    world.settle();
+    assert!(!world.status(AUTH, "evil/z").unwrap().is_active());
+    assert!(world.status(RATE_LIMIT, "shop/c").unwrap().is_active());
+    let filter = world.find("WasmPlugin", "shop/kuadrant-gw");
+    let size = |source: &str| filter["spec"]["pluginConfig"]["sources"][source]["table"].as_str().unwrap().len();
+    assert!(size("auth") <= 600_000 && size("ratelimit") > 350_000, "{:?}", ["auth", "ratelimit"].map(size));
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod envoy_gateway;
 #[path = "../e2e/filter_cases.rs"]
 mod filter_cases;
 #[path = "../e2e/hostile.rs"]
+#[expect(dead_code, reason = "shared with the end-to-end tests")]
 mod hostile;
 mod istio;
 #[path = "../e2e/manifests.rs"]

@@ -44,11 +44,8 @@ pub(crate) fn is_all_gateways(outcome: &Outcome<AuthRule>) -> bool {
 }
 
 pub(crate) fn claims(node: &GatewayNode, demands: &Demands) -> Claims {
-    let mut claims = Claims::default();
-    for ((attachment, rule), place) in node.rules().zip(&demands.rules) {
-        claims.add_rule(attachment, rule);
-        add(&mut claims, place, rule.matches.len());
-    }
+    let mut claims = Claims::new(node);
+    node.rules().zip(&demands.rules).for_each(|((_, rule), place)| add(&mut claims, place, rule.matches.len()));
     demands.listeners.iter().for_each(|place| add(&mut claims, place, 1));
     claims
 }

@@ -152,7 +152,7 @@ impl Controller for AuthController {
             .collect();
         view.report_open_routes(&demanded, pass);
         for (node, decisions) in &decided {
-            view.filters.room_on(node).report(node.key(), decisions.size, pass);
+            view.filters.room_on(node, &caches.flags.shares).report(node.key(), decisions.size, pass);
         }
 
         self.frozen.retain(|gateway, _| view.topology.gateway(gateway).is_some_and(|node| view.filters.lags(node)));
@@ -241,7 +241,7 @@ impl AuthController {
             provider: view.filters.order(node),
             is_supported: view.filters.provider(node).is_ok(),
             forms: view.filters.forms(node),
-            room: view.filters.room_on(node),
+            room: view.filters.room_on(node, &view.caches.flags.shares),
             shares: view.caches.flags.shares.clone(),
             over_budget: over_budget
                 .clone()

@@ -153,15 +153,8 @@ impl DecisionInputs {
             let had = || self.earlier.actions_of_rule(node, self.provider, attachment, rule);
             let obstacle =
                 self.obstacle.clone().or_else(|| self.filter_override.as_ref()?.obstacle_to(attachment, rule));
-            let (mut actions, scopes) = self.settle(place, &had, refused, &mut decisions);
+            let (actions, scopes) = self.settle(place, &had, refused, &mut decisions);
             decisions.add(scopes, obstacle.as_ref());
-            // A route that cannot be named is denied along with all that its listener does not know.
-            if !actions.is_empty() && refused.is_unlisted(place.outcome.scope()) {
-                let own = listeners.iter_mut().find(|(listener, _)| listener.name == attachment.listener.name);
-                if let Some((_, own)) = own {
-                    *own = std::mem::take(&mut actions);
-                }
-            }
             rules.push(actions);
         }
 
@@ -191,7 +184,7 @@ impl DecisionInputs {
     /// Why there is no room for a scope's route, or for a call there.
     fn no_room(&self, outcome: &Outcome<AuthRule>, call: Option<&Call>, refused: &Refused) -> Option<String> {
         let (scope, name) = (outcome.scope(), call.map(|call| &call.config.name));
-        let in_filter = name.map_or_else(|| refused.of_route(scope), |name| refused.of(scope, name));
+        let in_filter = name.map_or_else(|| refused.of_place(scope), |name| refused.of(scope, name));
         let (holder, excess) = match in_filter {
             Some(excess) => (format!("the filter of {}", self.node.target), excess),
             None => ("Authorino".into(), self.over_budget.get(name?)?),
@@ -221,7 +214,7 @@ impl DecisionInputs {
         let (action, decision) = match self.no_room(&place.outcome, asked, refused) {
             Some(cause) => {
                 let denial = (place.demand != Demand::Nothing).then(Action::unavailable);
-                if refused.of_route(place.outcome.scope()).is_none() {
+                if refused.of_place(place.outcome.scope()).is_none() {
                     all.exports.set(place.outcome.scope(), Some(Exported::default()));
                 }
                 (denial, Decision::refused(&place.outcome, &cause))

@@ -10,21 +10,28 @@ use std::{
 
 use jiff::Timestamp;
 use statute_filter_core::table::MAX_UNPACKED;
+use statute_object::Body;
 use statute_policy::{Budget, Claim, Excess, Shares};
 use statute_status::{Mode, Policy, Scope, Target};
-use statute_topology::{Attachment, RouteRule};
+use statute_topology::{Attachment, GatewayNode, Listener, ListenerSet, RouteRule};
 
 /// After this many tries, a namespace that still takes more than it was admitted for loses all.
 const ROUNDS: usize = 8;
 
-/// The most bytes of the rows that deny one namespace's refused routes. Its further ones are not listed at all.
+/// The most bytes of the rows that deny one namespace's refused routes, and as many for its listeners. Its further ones are
+/// not listed at all.
 const MAX_DENIALS: usize = 20_000;
+
+/// A row without its names and its match.
+const ROW: usize = 100;
 
 /// Bytes by namespace.
 pub type Usage = BTreeMap<Arc<str>, usize>;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Item {
+    /// A ListenerSet's listener.
+    Listener(Target),
     /// Its matches, and what the Gateway's own policies do there.
     Route(Target),
     /// What a name stands for in one namespace: a policy, or an AuthConfig.
@@ -40,19 +47,20 @@ struct Rank {
 }
 
 /// What each route and policy of one Gateway asks of a table.
-#[derive(Default)]
 pub struct Claims {
     items: BTreeMap<Item, (Rank, usize, bool)>,
-    /// By route, what it takes to deny its requests.
-    denials: BTreeMap<Target, usize>,
+    /// What it takes to deny the requests of each route and listener.
+    denials: BTreeMap<Item, usize>,
+    /// Each route that is on a ListenerSet's listener, with that listener.
+    on_sets: BTreeSet<(Item, Item)>,
 }
 
 /// What there is no room for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Refused {
     items: BTreeMap<Item, Excess>,
-    /// The routes that there is not even room to list.
-    unlisted: BTreeSet<Target>,
+    /// The routes and listeners that there is not even room to list.
+    unlisted: BTreeSet<Item>,
 }
 
 /// A controller's tables for one Gateway, or something that holds them.
@@ -75,11 +83,40 @@ pub fn is_gateways<R>(policy: &Policy<R>, scope: &Scope) -> bool {
     scope.gateway().is_some_and(is_on)
 }
 
+impl Item {
+    /// A Gateway's own listeners are nobody's, and are never refused.
+    fn listener(listener: &Listener) -> Option<Self> {
+        let (set, _, section) = listener.listener_set()?;
+        Some(Self::Listener(Target::new(ListenerSet::RESOURCE.kind, set.clone()).section(section.clone())))
+    }
+
+    /// A scope's route, or else its listener.
+    fn place(scope: &Scope) -> Option<Self> {
+        scope.route().cloned().map(Self::Route).or_else(|| scope.listener().cloned().map(Self::Listener))
+    }
+
+    fn namespace(&self) -> &Arc<str> {
+        match self {
+            Self::Listener(target) | Self::Route(target) => &target.object.namespace,
+            Self::Named(namespace, _) => namespace,
+        }
+    }
+}
+
 impl Claims {
-    /// Notes the matches of a rule on one listener.
-    pub fn add_rule(&mut self, attachment: &Attachment, rule: &RouteRule) {
-        /// The rest of a row.
-        const ROW: usize = 100;
+    /// Those of a Gateway's routes and ListenerSets, before any policy.
+    pub fn new(node: &GatewayNode) -> Self {
+        let mut claims = Self { items: BTreeMap::new(), denials: BTreeMap::new(), on_sets: BTreeSet::new() };
+        for (item, listener) in node.http_listeners().filter_map(|one| Some((Item::listener(one)?, one))) {
+            let bytes = ROW + listener.name.len() + listener.hosts().as_str().len();
+            claims.denials.insert(item.clone(), bytes);
+            claims.add(item, Rank { is_tenants: true, mode: Mode::Protect, age: Timestamp::MAX }, bytes, false);
+        }
+        node.rules().for_each(|(attachment, rule)| claims.add_rule(attachment, rule));
+        claims
+    }
+
+    fn add_rule(&mut self, attachment: &Attachment, rule: &RouteRule) {
         let hosts: usize = attachment.hostnames.iter().map(|host| host.as_str().len()).sum();
         let bytes = rule.matches.iter().map(|route_match| {
             let values = route_match.headers.iter().chain(&route_match.query);
@@ -88,9 +125,11 @@ impl Claims {
                 + values.map(|one| one.name.len() + one.value.len()).sum::<usize>()
         });
         let denials = rule.matches.iter().map(|route_match| ROW + hosts + route_match.path.value.len());
-        *self.denials.entry(attachment.target()).or_default() += denials.sum::<usize>();
+        let route = Item::Route(attachment.target());
+        *self.denials.entry(route.clone()).or_default() += denials.sum::<usize>();
+        self.on_sets.extend(Item::listener(&attachment.listener).map(|listener| (route.clone(), listener)));
         let rank = Rank { is_tenants: true, mode: Mode::Protect, age: attachment.age };
-        self.add(Item::Route(attachment.target()), rank, bytes.sum(), false);
+        self.add(route, rank, bytes.sum(), false);
     }
 
     /// Notes what one of the Gateway's own policies does in a scope. `is_imposed` is as in [`Claim`].
@@ -147,17 +186,27 @@ impl Claims {
         }
     }
 
-    fn refused(&self, items: BTreeMap<Item, Excess>) -> Refused {
-        let (mut spent, mut unlisted) = (Usage::new(), BTreeSet::new());
-        for item in items.keys() {
-            let Item::Route(route) = item else { continue };
-            let (spent, bytes) = (spent.entry(route.object.namespace.clone()).or_default(), self.denials.get(route));
-            match bytes.map(|bytes| *spent + bytes).filter(|total| *total <= MAX_DENIALS) {
+    fn refused(&self, mut items: BTreeMap<Item, Excess>) -> Refused {
+        let mut unlisted = self.past_denials(items.keys().filter(|item| matches!(item, Item::Listener(_))));
+        // The filter could take such a route's requests for those on another of its listeners.
+        for (route, listener) in self.on_sets.iter().filter(|(_, listener)| unlisted.contains(listener)) {
+            let Some(excess) = items.get(listener).cloned() else { continue };
+            items.entry(route.clone()).or_insert(excess);
+        }
+        unlisted.append(&mut self.past_denials(items.keys().filter(|item| matches!(item, Item::Route(_)))));
+        Refused { items, unlisted }
+    }
+
+    fn past_denials<'a>(&self, refused: impl Iterator<Item = &'a Item>) -> BTreeSet<Item> {
+        let (mut spent, mut past) = (Usage::new(), BTreeSet::new());
+        for item in refused {
+            let spent = spent.entry(item.namespace().clone()).or_default();
+            match self.denials.get(item).map(|bytes| *spent + bytes).filter(|total| *total <= MAX_DENIALS) {
                 Some(total) => *spent = total,
-                None => unlisted.extend([route.clone()]),
+                None => drop(past.insert(item.clone())),
             }
         }
-        Refused { items, unlisted }
+        past
     }
 
     fn add(&mut self, item: Item, rank: Rank, bytes: usize, is_imposed: bool) {
@@ -166,13 +215,21 @@ impl Claims {
         (*total, *imposed) = (*total + bytes, *imposed || is_imposed);
     }
 
+    /// A listener comes just before the first of its routes.
     fn in_order(&self) -> Vec<Claim<Item>> {
-        let mut all: Vec<_> = self.items.clone().into_iter().collect();
+        let mut items = self.items.clone();
+        for (route, listener) in &self.on_sets {
+            if let Some(((own, ..), (of_route, ..))) = items.get_mut(listener).zip(self.items.get(route)) {
+                *own = *of_route.min(own);
+            }
+        }
+        let mut all: Vec<_> = items.into_iter().collect();
         all.sort_by_key(|(_, (rank, ..))| *rank);
-        let claim = |(key, (_, bytes, is_imposed)): (Item, _)| {
-            let (Item::Route(Target { object: statute_object::Key { namespace, .. }, .. }) | Item::Named(namespace, _)) =
-                &key;
-            Claim { namespace: namespace.clone(), key, bytes, is_imposed }
+        let claim = |(key, (_, bytes, is_imposed)): (Item, _)| Claim {
+            namespace: key.namespace().clone(),
+            key,
+            bytes,
+            is_imposed,
         };
         all.into_iter().map(claim).collect()
     }
@@ -206,17 +263,25 @@ impl Refused {
         if self.items.is_empty() {
             return None;
         }
-        self.of_route(scope).or_else(|| self.items.get(&Item::Named(namespace_of(scope), name.clone())))
+        self.of_place(scope).or_else(|| self.items.get(&Item::Named(namespace_of(scope), name.clone())))
     }
 
-    /// Why a scope's route is left out, if it is.
-    pub fn of_route(&self, scope: &Scope) -> Option<&Excess> {
-        self.items.get(&Item::Route(scope.route()?.clone()))
+    /// Why a scope's route is left out, if it is, or where it has none, its listener.
+    pub fn of_place(&self, scope: &Scope) -> Option<&Excess> {
+        self.items.get(&Item::place(scope)?)
     }
 
-    /// Whether that route cannot even be listed in order to deny its requests.
+    /// Whether that cannot even be listed in order to deny its requests.
     pub fn is_unlisted(&self, scope: &Scope) -> bool {
-        scope.route().is_some_and(|route| self.unlisted.contains(route))
+        Item::place(scope).is_some_and(|place| self.unlisted.contains(&place))
+    }
+
+    pub(crate) fn omits_route(&self, attachment: &Attachment) -> bool {
+        !self.unlisted.is_empty() && self.unlisted.contains(&Item::Route(attachment.target()))
+    }
+
+    pub(crate) fn omits_listener(&self, listener: &Listener) -> bool {
+        !self.unlisted.is_empty() && Item::listener(listener).is_some_and(|item| self.unlisted.contains(&item))
     }
 
     pub(crate) fn has_route(&self, attachment: &Attachment) -> bool {

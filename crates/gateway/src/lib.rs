@@ -39,6 +39,7 @@ mod shim;
 mod source;
 mod tables;
 mod takeover;
+mod unlisted;
 
 pub use call_spec::{CallSpec, needs_own_filter};
 pub use compose::{Composed, Present, compose};

@@ -38,7 +38,7 @@ impl Offer {
         self.tables
             .shim
             .as_ref()
-            .is_none_or(|table| room::shim_size(source, table, &self.exports) <= room::most(source, Form::Shim))
+            .is_none_or(|table| room::shim_size(source, table, &self.exports) <= room::most_on_shim(source))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use statute_object::{Body, Key, Objects, Pass, Write};
+use statute_policy::Shares;
 use statute_probe::Replica;
 use statute_status::{Gap, MissingRef, Obstacle};
 use statute_topology::{GatewayClass, GatewayNode, Topology};
@@ -142,16 +143,17 @@ impl<'a> Filters<'a> {
 
     /// How many bytes our table may take.
     pub fn room(&self, node: &GatewayNode) -> usize {
-        self.room_on(node).budget().room
+        self.room_on(node, &Shares::default()).budget().room
     }
 
     /// The same, with what it takes to measure a table.
-    pub fn room_on(&self, node: &GatewayNode) -> Room {
+    pub fn room_on(&self, node: &GatewayNode, shares: &Shares) -> Room {
         let (source, form) = (self.source, self.forms(node).serving);
         let ahead = Source::ALL.into_iter().take_while(|other| *other != source);
         let maps = ahead.filter_map(|other| self.slot(other, form, node).map?.readable());
         let taken = maps.clone().map(|map| map.size).sum::<usize>() + self.current(node).size_of_unknown_sources();
-        Room { source, form, taken, ahead: maps.filter_map(|map| Some(map.fragment.as_ref()?.table.clone())).collect() }
+        let ahead = maps.filter_map(|map| Some(map.fragment.as_ref()?.table.clone())).collect();
+        Room { source, form, has_shares: *shares != Shares::default(), taken, ahead }
     }
 
     /// What is left of our actions in a filter that had no room for some namespaces' limits.

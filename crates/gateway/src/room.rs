@@ -6,7 +6,10 @@ use statute_object::{Key, Pass, json_size, stored_size};
 use statute_policy::Budget;
 use statute_topology::GatewayNode;
 
-use crate::{Config, Exports, Fragment, Measured, Settings, Source, Table, Tables, Usage, form::Form, fragment};
+use crate::{
+    Config, Exports, Fragment, Measured, Settings, Source, Table, Tables, Usage, form::Form, fragment,
+    native::table::PackedTable,
+};
 
 /// The most that auth may take of wasm-shim's filter, so that some is left for limits.
 const SHIM_AUTH: usize = 1_200_000;
@@ -14,11 +17,16 @@ const SHIM_AUTH: usize = 1_200_000;
 /// What limits on requests leave for limits on tokens.
 const TOKEN_RESERVE: usize = 50_000;
 
-/// One controller's room on one Gateway. Auth and unknown sources come first, then limits on requests, then on tokens.
+/// One controller's room on one Gateway.
+///
+/// Each source has a fixed part of the filter, so that one namespace's auth never takes the room of another's limits. On
+/// wasm-shim that needs shares to be set, since the first release let a source fill more. Without them auth and unknown
+/// sources come first there, then limits on requests, then on tokens.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Room {
     pub(crate) source: Source,
     pub(crate) form: Form,
+    pub(crate) has_shares: bool,
     /// The bytes of the filter that come first.
     pub(crate) taken: usize,
     /// Their tables, on wasm-shim, whose filter repeats an action for each row of theirs that it meets.
@@ -36,8 +44,11 @@ pub struct Placed<'a> {
 impl Room {
     /// The budget of the tables, and what is left of it.
     pub fn budget(&self) -> Budget {
-        let bytes = most(self.source, self.form);
-        let reserve = if self.source == Source::RateLimit { TOKEN_RESERVE } else { 0 };
+        let (bytes, reserve) = match self.source {
+            source if self.form == Form::Native || self.has_shares => (part(source), 0),
+            source @ Source::RateLimit => (most_on_shim(source), TOKEN_RESERVE),
+            source => (most_on_shim(source), 0),
+        };
         Budget { bytes, room: Config::BUDGET.saturating_sub(self.taken + reserve).min(bytes) }
     }
 
@@ -64,11 +75,19 @@ impl Placed<'_> {
     }
 }
 
-pub(crate) fn most(source: Source, form: Form) -> usize {
-    if (source, form) == (Source::Auth, Form::Shim) { SHIM_AUTH } else { Fragment::BUDGET }
+/// These add up to [`Config::BUDGET`].
+fn part(source: Source) -> usize {
+    match source {
+        Source::Auth => 600_000,
+        Source::RateLimit | Source::TokenRateLimit => 400_000,
+    }
 }
 
-/// What a table for wasm-shim takes of [`most`], by itself.
+pub(crate) fn most_on_shim(source: Source) -> usize {
+    if source == Source::Auth { SHIM_AUTH } else { Fragment::BUDGET }
+}
+
+/// What a table for wasm-shim takes of [`most_on_shim`], by itself.
 pub(crate) fn shim_size(source: Source, table: &Table, exports: &Exports) -> usize {
     if source == Source::Auth {
         filter_size(table).max(fragment::size(table, exports) * SHIM_AUTH / Fragment::BUDGET)
@@ -83,7 +102,11 @@ fn filter_size(table: &Table) -> usize {
 
 impl Measured for Placed<'_> {
     fn size(&self) -> usize {
-        let Some(table) = self.tables.serving_shim() else { return self.tables.size(self.exports) };
+        let Some(table) = self.tables.serving_shim() else {
+            // The exports are in the fragment alone.
+            let of_fragment = self.tables.size(self.exports) * part(self.room.source) / Fragment::BUDGET;
+            return self.tables.serving_native().map_or(0, PackedTable::size).max(of_fragment);
+        };
         let size = shim_size(self.room.source, table, self.exports);
         let may_grow = self.room.source != Source::Auth && size <= 2 * Config::BUDGET;
         let composed = may_grow.then(|| self.composed(table, size)).flatten();
@@ -102,7 +125,7 @@ impl Measured for Placed<'_> {
                 }
                 usage
             }
-            (None, table) => table.map(crate::native::table::PackedTable::usage).unwrap_or_default(),
+            (None, table) => table.map(PackedTable::usage).unwrap_or_default(),
         };
         for (namespace, bytes) in self.exports.usage() {
             *usage.entry(namespace).or_default() += bytes;

@@ -26,7 +26,7 @@ impl Layout<'_> {
     ///
     /// Of a route that is `refused`, only the rules that have an action are listed, and those by shorter matches.
     pub fn tables(
-        self,
+        mut self,
         mut forms: Forms,
         earlier: &Tables,
         unreadable: &BTreeSet<Target>,
@@ -37,14 +37,15 @@ impl Layout<'_> {
         if earlier.has_any_of(unreadable) {
             forms.wanted = forms.serving;
         }
+        let unlisted = self.leave_out(refused);
         let native = forms
             .include(Form::Native)
-            .then(|| self.native_table(earlier.native.as_deref(), unreadable, refused, origin));
+            .then(|| self.native_table(earlier.native.as_deref(), unreadable, (refused, &unlisted), origin));
         Tables {
             native: native.map(|table| Arc::new(PackedTable::new(&table))),
             shim: forms
                 .include(Form::Shim)
-                .then(|| Arc::new(self.shim_table(earlier.shim.as_deref(), unreadable, refused))),
+                .then(|| Arc::new(self.shim_table(earlier.shim.as_deref(), unreadable, (refused, &unlisted)))),
             serving: forms.serving,
         }
     }

@@ -258,7 +258,7 @@ impl<K: LimitKind> LimitController<K> {
             };
         }
         let unreadable_routes = topology.unreadable_routes().clone();
-        let room = filters.room_on(node);
+        let room = filters.room_on(node, shares);
         let inputs = ShareInputs {
             node: node.clone(),
             provider: filters.order(node),

@@ -82,9 +82,8 @@ impl ShareInputs {
     }
 
     fn claims(&self) -> Claims {
-        let (mut claims, mut sizes) = (Claims::default(), HashMap::new());
+        let (mut claims, mut sizes) = (Claims::new(&self.node), HashMap::new());
         for ((attachment, rule), assessed) in self.node.rules().zip(&self.assessment.scopes) {
-            claims.add_rule(attachment, rule);
             let Some(scope) = assessed.scope() else { continue };
             for (source, call) in &*assessed.calls {
                 // Statute's filter holds a call once, and wasm-shim's once for each match.

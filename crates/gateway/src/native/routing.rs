@@ -16,6 +16,7 @@ use crate::{
     native::{action::lowered, table::PackedTable},
     provider::route_order::NameIndex,
     tables::enclosing,
+    unlisted::Unlisted,
 };
 
 impl Layout<'_> {
@@ -24,11 +25,14 @@ impl Layout<'_> {
         &self,
         earlier: Option<&PackedTable>,
         unreadable: &BTreeSet<Target>,
-        refused: &Refused,
+        (refused, unlisted): (&Refused, &Unlisted<'_>),
         origin: &dyn Fn(&Call) -> Origin,
     ) -> Table {
+        let denial = [Action::unavailable()];
         let mut lists = ActionLists { origin, positions: HashMap::new(), all: Vec::new() };
-        let listeners = self.native_listeners(&mut lists);
+        let mut listeners = self.native_listeners(refused, &mut lists);
+        let others = self.in_place_of(unlisted, &listeners);
+        listeners.extend(others.into_iter().map(|other| Listener { actions: lists.position(&denial), ..other }));
         let mut routes = self.native_routes(&listeners, refused, &mut lists);
         let mut actions = lists.all;
         for (listener, route, own) in earlier.into_iter().flat_map(|earlier| earlier.routes_of(unreadable)) {
@@ -40,20 +44,33 @@ impl Layout<'_> {
         Table { listeners, routes, actions }
     }
 
-    fn native_listeners<'a>(&'a self, lists: &mut ActionLists<'a>) -> Vec<Listener> {
+    /// A listener for any host, with TLS and without. A request on a port that no listener has meets them all.
+    fn in_place_of(&self, Unlisted(unlisted): &Unlisted<'_>, listed: &[Listener]) -> Vec<Listener> {
+        let known: BTreeSet<_> = listed.iter().flat_map(|listener| &listener.ports).collect();
+        let mut by_tls = BTreeMap::<_, BTreeSet<_>>::new();
+        for (tls, port) in unlisted.iter().map(|listener| (listener.is_https(), listener.port)).collect::<BTreeSet<_>>()
+        {
+            let ports = self.provider.implementation().proxy_ports(port, self.site);
+            by_tls.entry(tls).or_default().extend(ports.into_iter().filter(|port| known.contains(port)));
+        }
+        let listener =
+            |(tls, ports)| Listener { hostname: "*".into(), ports: Vec::from_iter(ports), tls, ..Listener::default() };
+        by_tls.into_iter().map(listener).collect()
+    }
+
+    fn native_listeners<'a>(&'a self, refused: &Refused, lists: &mut ActionLists<'a>) -> Vec<Listener> {
         let (node, implementation) = (self.site, self.provider.implementation());
-        let listeners = node.http_listeners().map(|listener| {
-            let own = self.listeners.iter().find(|(found, _)| found.name == listener.name);
-            Listener {
+        let actions: HashMap<_, _> = self.listeners.iter().map(|(listener, own)| (&listener.name, own)).collect();
+        let listeners =
+            node.http_listeners().filter(|listener| !refused.omits_listener(listener)).map(|listener| Listener {
                 name: listener.name.clone(),
                 envoy_name: implementation.listener_name(node.key(), listener),
                 hostname: listener.hosts().as_str().into(),
                 ports: implementation.proxy_ports(listener.port, node),
                 tls: listener.is_https(),
                 unsure: listener.may_be_unserved(),
-                actions: own.and_then(|(_, actions)| lists.position(actions)),
-            }
-        });
+                actions: actions.get(&listener.name).and_then(|own| lists.position(own)),
+            });
         listeners.collect()
     }
 
@@ -65,12 +82,13 @@ impl Layout<'_> {
     ) -> Vec<Route> {
         let (implementation, names) = (self.provider.implementation(), NameIndex::new(self.site));
         let (joined, mut ranked) = (self.joined_hosts(&names), Vec::new());
+        let positions: HashMap<_, _> = listeners.iter().map(|listener| &listener.name).zip(0..).collect();
         for ((attachment, rule), actions) in self.site.rules().zip(&self.rules) {
             let (name, is_refused) = (&attachment.listener.name, refused.has_route(attachment));
             if is_refused && actions.is_empty() {
                 continue;
             }
-            let Some(listener) = listeners.iter().position(|found| found.name == *name) else { continue };
+            let Some(&listener) = positions.get(name) else { continue };
             let mut alike: BTreeMap<_, Vec<String>> = BTreeMap::new();
             for host in &attachment.hostnames {
                 let uncertainty = implementation.uncertainty(&names.facts(attachment, rule, host));

@@ -17,6 +17,7 @@ use crate::{
         table::does_the_same,
     },
     tables::enclosing,
+    unlisted::Unlisted,
 };
 
 /// What each rule and each listener of a Gateway should do.
@@ -34,10 +35,15 @@ pub struct Layout<'a> {
 impl Layout<'_> {
     /// The table. The rows that `earlier` has for `unreadable` routes stay, since those routes are still being served.
     pub fn table(self, earlier: Option<&Table>, unreadable: &BTreeSet<Target>) -> Table {
-        self.shim_table(earlier, unreadable, &Refused::default())
+        self.shim_table(earlier, unreadable, (&Refused::default(), &Unlisted(Vec::new())))
     }
 
-    pub(crate) fn shim_table(self, earlier: Option<&Table>, unreadable: &BTreeSet<Target>, refused: &Refused) -> Table {
+    pub(crate) fn shim_table(
+        self,
+        earlier: Option<&Table>,
+        unreadable: &BTreeSet<Target>,
+        (refused, unlisted): (&Refused, &Unlisted<'_>),
+    ) -> Table {
         let Self { site: node, provider, rules, listeners } = self;
         let (implementation, mut ranked) = (provider.implementation(), Vec::new());
         for ((attachment, rule), actions) in node.rules().zip(rules) {
@@ -92,13 +98,20 @@ impl Layout<'_> {
         for (listener, actions) in listeners.into_iter().filter(|(_, actions)| !actions.is_empty()) {
             add(&listener.hosts(), listener, Row { actions, ..Row::default() }, Uncertainty::default());
         }
+        let denial =
+            (!unlisted.0.is_empty()).then(|| Row { actions: [Action::unavailable()].into(), ..Row::default() });
+        if denial.is_some() {
+            by_host.entry(Hostname::any()).or_default();
+        }
         let rows = |host: &Hostname| {
             let mut candidates: Vec<_> = host.and_wider().filter_map(|wider| by_host.get(&wider)).flatten().collect();
             // The most specific listener takes the request. The others' rows still follow, for a proxy that falls back.
             candidates.sort_by_key(|Candidate { host, listener, by_route, .. }| {
                 Reverse((if *by_route { host } else { listener }.specificity(), listener.specificity()))
             });
-            across_ports(&candidates, |port| implementation.proxy_ports(port, node))
+            let mut rows = across_ports(&candidates, |port| implementation.proxy_ports(port, node));
+            rows.extend(denial.clone().filter(|_| rows.last().is_none_or(|last| !last.when.is_empty())));
+            rows
         };
         let mut table = Table { hosts: by_host.keys().map(|host| (host.clone(), rows(host))).collect() };
         if let Some(earlier) = earlier.filter(|_| !unreadable.is_empty()) {
