@@ -41,8 +41,9 @@ crds:
         kind="${chart##*/}"; \
         "${CARGO_TARGET_DIR:-target}/debug/${kind}-controller" crd > "deploy/crds/${kind%y}ies.yaml"; \
     done
+    scripts/fill-charts
 
-# Generate the manifests, alerts and dashboard in deploy/ from the charts. It needs Helm
+# Fill the charts, and generate the manifests, alerts and dashboard in deploy/ from them. It needs Helm
 generate:
     scripts/generate
 

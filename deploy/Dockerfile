@@ -1,6 +1,9 @@
 # An image that holds one static binary, or the gateway filter's module, and nothing else. From the root of the repository:
 #   docker build -f deploy/Dockerfile --build-arg BIN=tlspolicy-controller -t statute/tlspolicy-controller:0.1.0 .
 #   docker build -f deploy/Dockerfile --target filter -t statute/filter:0.1.0 .
+# A static binary names no dependency, so the SBOM is made from Cargo.lock.
+ARG BUILDKIT_SBOM_SCAN_CONTEXT=true
+
 FROM rust:1.95-alpine AS source
 RUN apk add --no-cache musl-dev
 WORKDIR /src

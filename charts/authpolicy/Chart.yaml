@@ -3,6 +3,3 @@ name: authpolicy
 description: Statute's AuthPolicy controller
 version: 0.1.0
 appVersion: 0.1.0
-dependencies:
-  - name: library
-    version: 0.0.0

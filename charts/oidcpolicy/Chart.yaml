@@ -3,6 +3,3 @@ name: oidcpolicy
 description: Statute's OIDCPolicy controller
 version: 0.1.0
 appVersion: 0.1.0
-dependencies:
-  - name: library
-    version: 0.0.0

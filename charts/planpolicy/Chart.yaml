@@ -3,6 +3,3 @@ name: planpolicy
 description: Statute's PlanPolicy controller
 version: 0.1.0
 appVersion: 0.1.0
-dependencies:
-  - name: library
-    version: 0.0.0

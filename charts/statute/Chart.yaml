@@ -2,7 +2,7 @@ apiVersion: v2
 name: statute
 description: Any of Statute's controllers, with the alerts, the dashboard and the settings that they share
 version: 0.1.0
-# These are links to the charts beside this one, so any version is the right one.
+# These are copies of the charts beside this one, so any version is the right one.
 dependencies:
   - {name: authpolicy, version: ">=0.0.0-0", condition: authpolicy.enabled}
   - {name: ratelimitpolicy, version: ">=0.0.0-0", condition: ratelimitpolicy.enabled}
@@ -11,4 +11,3 @@ dependencies:
   - {name: dnspolicy, version: ">=0.0.0-0", condition: dnspolicy.enabled}
   - {name: oidcpolicy, version: ">=0.0.0-0", condition: oidcpolicy.enabled}
   - {name: planpolicy, version: ">=0.0.0-0", condition: planpolicy.enabled}
-  - {name: library, version: ">=0.0.0-0"}

@@ -3,6 +3,3 @@ name: tokenratelimitpolicy
 description: Statute's TokenRateLimitPolicy controller
 version: 0.1.0
 appVersion: 0.1.0
-dependencies:
-  - name: library
-    version: 0.0.0

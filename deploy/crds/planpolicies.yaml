@@ -259,6 +259,8 @@ spec:
             - message: give exactly one of targetRef and targetRefs
               rule: has(self.targetRef) != has(self.targetRefs)
           status:
+            default:
+              observedGeneration: 0
             description: Whether the policy is in force, and if not, why and because of whom.
             properties:
               ancestors:

@@ -56,7 +56,7 @@ rules:
     verbs: [create]
   - apiGroups: ["apiextensions.k8s.io"]
     resources: [customresourcedefinitions]
-    verbs: [get]
+    verbs: [get, watch]
   - apiGroups: ["kuadrant.io"]
     resources: [dnsrecords]
     verbs: [list, watch, create, patch, delete]
@@ -125,7 +125,7 @@ rules:
   - apiGroups: ["coordination.k8s.io"]
     resources: [leases]
     resourceNames: [dnspolicy-controller]
-    verbs: [get, update]
+    verbs: [get, watch, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

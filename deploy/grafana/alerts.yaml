@@ -316,6 +316,37 @@ groups:
         annotations:
           summary: "The {{ .Labels.kind }} controller keeps failing to write {{ .Labels.resource }}"
           runbook_url: "docs/alerts.md#statutewritesfailing"
+      - uid: statute-watches-failing
+        title: StatuteWatchesFailing
+        condition: B
+        data:
+          - refId: A
+            datasourceUid: "prometheus"
+            relativeTimeRange: {from: 600, to: 0}
+            model:
+              refId: A
+              instant: true
+              range: false
+              expr: |-
+                (sum by (kind) (rate(statute_watch_errors_total[2m]))) or 0 * group by (kind) (statute_build_info)
+          - refId: B
+            datasourceUid: __expr__
+            relativeTimeRange: {from: 0, to: 0}
+            model:
+              refId: B
+              type: threshold
+              expression: A
+              conditions:
+                - evaluator: {type: gt, params: [0]}
+        for: 3m
+        noDataState: OK
+        execErrState: Error
+        labels:
+          severity: warning
+          namespace: "statute-system"
+        annotations:
+          summary: "The {{ .Labels.kind }} controller cannot follow the cluster, so its statuses may be stale"
+          runbook_url: "docs/alerts.md#statutewatchesfailing"
       - uid: statute-settings-ignored
         title: StatuteSettingsIgnored
         condition: B

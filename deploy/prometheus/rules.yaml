@@ -102,6 +102,16 @@ groups:
         annotations:
           summary: "The {{ .Labels.kind }} controller keeps failing to write {{ .Labels.resource }}"
           runbook_url: "docs/alerts.md#statutewritesfailing"
+      - alert: StatuteWatchesFailing
+        expr: |-
+          (sum by (kind) (rate(statute_watch_errors_total[2m]))) > 0
+        for: 3m
+        labels:
+          severity: warning
+          namespace: "statute-system"
+        annotations:
+          summary: "The {{ .Labels.kind }} controller cannot follow the cluster, so its statuses may be stale"
+          runbook_url: "docs/alerts.md#statutewatchesfailing"
       - alert: StatuteSettingsIgnored
         expr: |-
           (max by (configmap) (statute_settings_ignored)) > 0

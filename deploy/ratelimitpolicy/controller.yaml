@@ -56,7 +56,7 @@ rules:
     verbs: [create]
   - apiGroups: ["apiextensions.k8s.io"]
     resources: [customresourcedefinitions]
-    verbs: [get]
+    verbs: [get, watch]
   - apiGroups: ["gateway.networking.k8s.io"]
     resources: [gatewayclasses, httproutes, grpcroutes]
     verbs: [list, watch]
@@ -68,6 +68,9 @@ rules:
     verbs: [patch]
   - apiGroups: [""]
     resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: ["gateway.envoyproxy.io"]
+    resources: [envoyproxies]
     verbs: [list, watch]
   - apiGroups: ["extensions.istio.io"]
     resources: [wasmplugins]
@@ -143,7 +146,7 @@ rules:
   - apiGroups: ["coordination.k8s.io"]
     resources: [leases]
     resourceNames: [ratelimitpolicy-controller]
-    verbs: [get, update]
+    verbs: [get, watch, update]
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list, watch, create, patch, delete]
@@ -268,6 +271,7 @@ spec:
             - --take-over-lossy-filters=false
             - --limitador=kuadrant-system/limitador
             - --verify-limits=true
+            - --cluster-domain=cluster.local
           ports:
             - name: metrics
               containerPort: 8080

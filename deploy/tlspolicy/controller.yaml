@@ -56,7 +56,7 @@ rules:
     verbs: [create]
   - apiGroups: ["apiextensions.k8s.io"]
     resources: [customresourcedefinitions]
-    verbs: [get]
+    verbs: [get, watch]
   - apiGroups: ["cert-manager.io"]
     resources: [issuers, clusterissuers]
     verbs: [list, watch]
@@ -128,7 +128,7 @@ rules:
   - apiGroups: ["coordination.k8s.io"]
     resources: [leases]
     resourceNames: [tlspolicy-controller]
-    verbs: [get, update]
+    verbs: [get, watch, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -1,13 +1,15 @@
 //! The controllers, the command line, kubectl and the metrics all say the same.
 
-use std::{collections::BTreeMap, process::Command};
+use std::process::Command;
 
-use anyhow::ensure;
 use serde_json::{Value, json};
-use statute_devcluster::{Controller, eventually, tool, workspace};
-use statute_status::{Phase, PolicyStatus, Reason};
+use statute_devcluster::{tool, workspace};
+use statute_status::{Phase, PolicyStatus};
 
-use crate::test_env::{DNS, KINDS, OIDC, RATE_LIMIT, TLS, TestEnv, assert_calm, checked, statute};
+use crate::{
+    metrics::metrics_equal_statuses,
+    test_env::{KINDS, RATE_LIMIT, TestEnv, assert_calm, checked, statute},
+};
 
 /// Waits until each stored status is the one that `statute status` gives for the stored objects, and returns them.
 pub(crate) async fn agree(env: &TestEnv) -> Vec<(Value, PolicyStatus)> {
@@ -34,58 +36,6 @@ pub(crate) async fn agree(env: &TestEnv) -> Vec<(Value, PolicyStatus)> {
         agreed.push((policy.clone(), expected));
     }
     agreed
-}
-
-/// The series that count these policies.
-fn series(kind: &str, policies: &[Value]) -> BTreeMap<String, u32> {
-    let condition = |mode: &str, r#type: &str, status: &str, reason: &str| {
-        format!(
-            r#"statute_policy_conditions{{kind="{kind}",mode="{mode}",reason="{reason}",status="{status}",type="{type}"}}"#
-        )
-    };
-    let in_phase = |phase: &Phase| format!(r#"statute_policies{{kind="{kind}",phase="{phase}"}}"#);
-    let modes = if [TLS, DNS, OIDC].contains(&kind) { &["protect"][..] } else { &["protect", "monitor"] };
-    let reasons =
-        modes.iter().flat_map(|mode| Reason::ALL.iter().map(move |reason| (mode, reason))).map(|(mode, reason)| {
-            condition(
-                mode,
-                reason.condition().0.as_str(),
-                if reason.condition().1 { "True" } else { "False" },
-                reason.as_str(),
-            )
-        });
-    let mut expected: BTreeMap<_, u32> =
-        reasons.chain(Phase::ALL.iter().map(in_phase)).map(|series| (series, 0)).collect();
-    for policy in policies.iter().filter(|policy| policy["status"].is_object()) {
-        let status = checked(&policy["status"]);
-        let (phase, mode) = (status.phase.unwrap(), policy["spec"]["mode"].as_str().unwrap_or("protect"));
-        let (name, namespace) = (&policy["metadata"]["name"], &policy["metadata"]["namespace"]);
-        let named = format!(
-            r#"statute_policy_not_in_effect{{kind="{kind}",phase="{phase}",policy={name},policy_namespace={namespace}}}"#
-        );
-        let conditions =
-            status.conditions.iter().map(|one| condition(mode, &one.r#type, &one.status.to_string(), &one.reason));
-        for series in
-            conditions.chain([in_phase(&phase)]).chain((mode == "protect" && !phase.is_active()).then_some(named))
-        {
-            *expected.entry(series).or_default() += 1;
-        }
-    }
-    expected
-}
-
-pub(crate) async fn metrics_equal_statuses(env: &TestEnv, controller: &Controller, kind: &str) {
-    let attempt = async || {
-        let expected = series(kind, &env.cluster.list(kind).await?);
-        let metrics = controller.metrics().await?;
-        let lines =
-            metrics.lines().filter(|line| line.starts_with("statute_polic")).filter_map(|line| line.rsplit_once(' '));
-        let found: BTreeMap<_, u32> =
-            lines.map(|(series, value)| (series.to_owned(), value.parse().unwrap())).collect();
-        ensure!(found == expected, "they are {found:#?}");
-        Ok(())
-    };
-    eventually("the metrics", attempt).await.unwrap();
 }
 
 #[tokio::test]

@@ -95,7 +95,7 @@ async fn each_alert_fires_and_names_its_cause_and_every_query_has_data() {
     let all = ["deploy/grafana/dashboard.json", "deploy/grafana/alerts.yaml"]
         .map(|file| queries(&yaml(&read(file))))
         .concat();
-    assert_eq!(all.len(), 26);
+    assert_eq!(all.len(), 27);
     for query in all {
         has_data(&query.replace("$kind", ".+").replace("$__rate_interval", "1m")).await;
     }
@@ -123,6 +123,9 @@ async fn each_alert_fires_and_names_its_cause_and_every_query_has_data() {
     ] {
         alert(&prometheus, &format!("Statute{name}"), Some(summary)).await;
     }
+    env.proxy.fail(|_| Some(http::StatusCode::SERVICE_UNAVAILABLE));
+    env.proxy.cut();
+    alert(&prometheus, "StatuteWatchesFailing", Some(RATE_LIMIT)).await;
     alert(&prometheus, "StatuteNoLeader", None).await;
     drop(controllers);
     alert(&prometheus, "StatuteNoLeader", Some(RATE_LIMIT)).await;

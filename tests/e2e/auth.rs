@@ -1,7 +1,7 @@
 //! AuthPolicy and its AuthConfigs.
 
 use futures::{StreamExt, stream};
-use serde_json::{Value, json};
+use serde_json::json;
 use statute_devcluster::StandInMode;
 use statute_status::{ConditionType::ConfigurationUpToDate, Phase};
 
@@ -13,13 +13,6 @@ use crate::{
 
 const A: &str = "AuthPolicy shop/a";
 const B: &str = "AuthPolicy shop/b";
-
-impl TestEnv {
-    /// The AuthConfig that a request for a path is checked against.
-    pub(crate) async fn auth_config(&self, path: &str) -> Value {
-        self.get(&format!("AuthConfig kuadrant-system/{}", self.auth(path).await.unwrap())).await
-    }
-}
 
 #[tokio::test]
 async fn a_typo_keeps_the_old_auth_and_a_new_invalid_policy_closes_only_its_own_route() {

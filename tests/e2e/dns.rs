@@ -5,7 +5,7 @@ use statute_devcluster::StandInMode;
 use statute_status::Phase;
 
 use crate::{
-    manifests::{BASE, gateway, policy, shop},
+    manifests::{BASE, gateway, object, policy, shop},
     test_env::{DNS, TestEnv, missing, statute, yaml},
 };
 
@@ -39,11 +39,19 @@ async fn a_record_outlasts_a_gap_and_is_made_again_only_where_it_must_be() {
         )
         .await;
     };
+    assert_eq!(first["spec"]["healthCheck"]["interval"], "1m30s");
+    has(&["10.1.1.1", "2001:db8::1"]).await;
+    env.phase(POLICY, Phase::Scheduled, "only IPv6 addresses, which dns-operator cannot probe").await;
+    has(&["192.0.2.9", "2001:db8::1"]).await;
+    env.until(RECORD, |record| record["spec"]["endpoints"][0]["targets"] == json!(["192.0.2.9"])).await;
+    assert!(env.active(POLICY).await.conditions[0].message.contains("healthCheck keeps 2001:db8::1 out of DNS"));
+    env.apply(&[&dns("providerRefs: [{name: one}], excludeAddresses: [10.0.0.0/8]")]).await;
+    let both = env.until(RECORD, |record| record["spec"]["endpoints"][1]["recordType"] == "AAAA").await;
+    assert_ne!(both["metadata"]["uid"], first["metadata"]["uid"], "AAAA cannot join A");
     has(&["10.1.1.1", "2001:db8::1"]).await;
     let endpoints = yaml("[{dnsName: web.test, recordType: AAAA, recordTTL: 30, targets: ['2001:db8::1']}]");
     let record = env.until(RECORD, |record| record["spec"]["endpoints"] == endpoints).await;
-    assert_eq!(record["spec"]["healthCheck"]["interval"], "1m30s");
-    assert_ne!(record["metadata"]["uid"], first["metadata"]["uid"], "AAAA cannot take the place of A");
+    assert_ne!(record["metadata"]["uid"], both["metadata"]["uid"], "A cannot be dropped");
 
     has(&[]).await;
     env.phase(POLICY, Phase::Unscheduled, "").await;
@@ -103,6 +111,22 @@ async fn ready_alone_is_not_taken_for_published() {
     env.phase(POLICY, Phase::Pending, "waiting for a primary cluster").await;
     env.patch(RECORD, json!({"status": {"remoteRecordStatuses": {"primary": {"conditions": [ready]}}}})).await;
     env.active(POLICY).await;
+
+    // On the primary itself, what is published is another record.
+    env.patch(RECORD, json!({"status": {"remoteRecordStatuses": null, "observedGeneration": 1}})).await;
+    env.phase(POLICY, Phase::Pending, "to make the authoritative record").await;
+    let labels = "namespace: shop, labels: {kuadrant.io/authoritative-record: 'true'}";
+    env.apply(&[
+        &object("kuadrant.io/v1alpha1", "DNSRecord", "whole", "rootHost: web.test").replace("namespace: shop", labels)
+    ])
+    .await;
+    env.phase(POLICY, Phase::Pending, "to report on the authoritative DNSRecord shop/whole").await;
+    env.patch("DNSRecord shop/whole", json!({"status": {"conditions": [ready]}})).await;
+    env.active(POLICY).await;
+
+    env.patch(RECORD, json!({"status": {"conditions": [condition("Ready", "False", "MemberOfInactiveGroup", "")]}}))
+        .await;
+    env.phase(POLICY, Phase::Scheduled, "stands by").await;
 }
 
 #[test]
@@ -112,5 +136,16 @@ fn in_files_too_a_listener_needs_a_route() {
         let output = statute(&["status", "-f", "-"], format!("{objects}\n---\n{}", dns("providerRefs: [{name: one}]")));
         let table = String::from_utf8(output.stdout).unwrap();
         assert!(table.contains(phase), "{table}");
+    }
+}
+
+#[test]
+fn a_health_check_on_a_wildcard_is_said_to_do_nothing() {
+    for (host, code) in [("web.test", 0), ("'*.web.test'", 1)] {
+        let input =
+            format!("{}\n---\n{}", shop("istio").replace("web.test", host), dns("healthCheck: {path: /health}"));
+        let output = statute(&["check", "-f", "-", "--fail-on", "trap"], input);
+        let is_told = String::from_utf8(output.stdout).unwrap().contains("healthCheck does nothing for *.web.test");
+        assert_eq!((output.status.code(), is_told), (Some(code), code == 1));
     }
 }

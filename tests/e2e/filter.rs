@@ -3,6 +3,7 @@
 use http::StatusCode;
 use serde_json::{Value, json};
 use statute_devcluster::StandInMode;
+use statute_gateway::SHIM_IMAGE;
 use statute_object::Resource;
 use statute_status::{ConditionType, Phase};
 
@@ -140,6 +141,25 @@ fn kuadrants(service: &str) -> Value {
     filter["metadata"]["labels"] = json!({"kuadrant.io/managed": "true", "kuadrant.io/wasm": "true"});
     filter["spec"] = json!({"configPatches": [{"applyTo": "HTTP_FILTER", "patch": patch}]});
     filter
+}
+
+#[tokio::test]
+async fn a_takeover_waits_for_tracing_and_for_another_image_but_not_for_a_log_level() {
+    let env = TestEnv::new().await;
+    let kuadrants = |image: &str, observability: &str| {
+        let config = format!("{{services: {{}}, actionSets: [], observability: {observability}}}");
+        let spec = format!("url: 'oci://{image}', pluginConfig: {config}");
+        let labels = "namespace: shop, labels: {kuadrant.io/managed: 'true'}";
+        object("extensions.istio.io/v1alpha1", "WasmPlugin", "kuadrant-gw", &spec).replace("namespace: shop", labels)
+    };
+    let logging = "{defaultLevel: DEBUG, httpHeaderIdentifier: x-request-id}";
+    env.apply(&[&shop("istio"), &kuadrants(SHIM_IMAGE, "{tracing: {service: tracing-service}}"), &limit("a", 1)]).await;
+    let _controller = env.start(RATE_LIMIT, &[]).await;
+    env.phase(A, Phase::Pending, "since it holds tracing").await;
+    env.apply(&[&kuadrants("mirror.test/shim:1", logging)]).await;
+    env.phase(A, Phase::Pending, "since it runs oci://mirror.test/shim:1, and image in the ConfigMap").await;
+    env.apply(&[&kuadrants(SHIM_IMAGE, logging)]).await;
+    env.active(A).await;
 }
 
 #[tokio::test]

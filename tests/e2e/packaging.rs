@@ -17,8 +17,8 @@ use crate::{
 
 /// Runs a program in a folder, with the fetched tools on its path.
 fn run(folder: &Path, words: &[&str]) -> Output {
-    let tools = tool("helm").unwrap().parent().unwrap().to_owned();
-    let path = env::join_paths([tools].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
+    let tools = ["helm", "kubectl"].map(|name| tool(name).unwrap().parent().unwrap().to_owned());
+    let path = env::join_paths(tools.into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
     let program = if words[0].contains('/') { folder.join(words[0]) } else { words[0].into() };
     Command::new(program).args(&words[1..]).current_dir(folder).env("PATH", path).output().unwrap()
 }
@@ -33,10 +33,17 @@ fn succeeds(folder: &Path, words: &[&str]) -> String {
 #[test]
 fn generated_files_are_current_and_the_tools_accept_what_is_meant_for_them() {
     let made = tempfile::tempdir().unwrap();
-    succeeds(workspace(), &["scripts/generate", made.path().to_str().unwrap()]);
-    let differences =
-        String::from_utf8(run(workspace(), &["diff", "-rq", "deploy", made.path().to_str().unwrap()]).stdout).unwrap();
-    assert!(differences.lines().all(|line| line.starts_with("Only in deploy")), "run `just generate`: {differences}");
+    succeeds(workspace(), &["cp", "-RP", "charts", "deploy", "scripts", made.path().to_str().unwrap()]);
+    succeeds(made.path(), &["scripts/generate"]);
+    for folder in ["charts", "deploy"] {
+        let differences = run(workspace(), &["diff", "-rq", folder, made.path().join(folder).to_str().unwrap()]).stdout;
+        assert_eq!(String::from_utf8(differences).unwrap(), "", "run `just generate`");
+    }
+    assert_eq!(succeeds(workspace(), &["find", "charts", "deploy", "-type", "l"]), "");
+    let migrating = succeeds(workspace(), &["helm", "template", "charts/statute", "--values", "deploy/migration.yaml"]);
+    for flag in ["--read-only=true", "--legacy-enforced=true", "--mark-affected=all"] {
+        assert_eq!(migrating.matches(flag).count(), KINDS.len(), "{flag}");
+    }
     for kind in KINDS.map(str::to_lowercase) {
         assert!(succeeds(workspace(), &["kustomize", "build", &format!("deploy/{kind}")]).contains("kind: Deployment"));
     }
@@ -64,6 +71,7 @@ fn a_release_changes_one_crate_and_its_chart() {
         changed,
         [
             "./Cargo.lock",
+            "./charts/statute/charts/tlspolicy/Chart.yaml",
             "./charts/tlspolicy/Chart.yaml",
             "./crates/tls/Cargo.toml",
             "./deploy/tlspolicy/controller.yaml"
@@ -214,20 +222,26 @@ async fn a_chart_is_installed_upgraded_rolled_back_and_uninstalled_and_the_polic
     assert_eq!((replicas().await.len(), cluster.list(RATE_LIMIT).await.unwrap().len()), (0, 1));
 
     let given = kubeconfig.to_str().unwrap();
-    let annotate = |change| {
+    let kubectl = |words: &str| {
         succeeds(
             workspace(),
-            &["kubectl", "--kubeconfig", given, "annotate", "crd", "ratelimitpolicies.kuadrant.io", change],
+            &["kubectl", "--kubeconfig", given].into_iter().chain(words.split(' ')).collect::<Vec<_>>(),
         )
     };
-    let adopt = "install heir charts/ratelimitpolicy --take-ownership --force-conflicts";
-    annotate("helm.sh/resource-policy-");
-    let refused =
-        run(workspace(), &["helm", "--kubeconfig", given].into_iter().chain(adopt.split(' ')).collect::<Vec<_>>());
+    let crd = "crd ratelimitpolicies.kuadrant.io";
+    let phase = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/phase";
+    kubectl(&format!(r#"patch {crd} --type=json -p [{{"op":"remove","path":"{phase}"}}]"#));
+    kubectl(&format!("annotate {crd} helm.sh/resource-policy-"));
+    helm("install heir charts/ratelimitpolicy --set readOnly=true");
+    let adopt = "upgrade heir charts/ratelimitpolicy --reuse-values --set readOnly=false --take-ownership";
+    let words = ["helm", "--kubeconfig", given, "-n", "statute-system"].into_iter().chain(adopt.split(' '));
+    let refused = run(workspace(), &words.collect::<Vec<_>>());
     assert!(!refused.status.success() && String::from_utf8_lossy(&refused.stderr).contains("a rollback could delete"));
-    annotate("helm.sh/resource-policy=keep");
+    kubectl(&format!("annotate {crd} helm.sh/resource-policy=keep"));
+    kubectl("apply --server-side --force-conflicts --field-manager=helm -f deploy/crds/ratelimitpolicies.yaml");
     helm(adopt);
-    assert_eq!((replicas().await.len(), cluster.list(RATE_LIMIT).await.unwrap().len()), (1, 1));
+    assert!(crate::test_env::yaml(&kubectl(&format!("get {crd} -o json"))).pointer(phase).is_some());
+    assert_eq!((replicas().await, cluster.list(RATE_LIMIT).await.unwrap().len()), (vec![json!(2)], 1));
 }
 
 #[tokio::test]

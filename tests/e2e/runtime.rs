@@ -1,22 +1,9 @@
-//! What every controller does alike: watching, writing status, leading and tracing.
+//! What every controller does alike: watching, writing status and leading.
 
-use std::sync::{Arc, Mutex};
-
-use anyhow::{Context, ensure};
-use http::{Method, Response, StatusCode};
-use http_body_util::{BodyExt, Empty};
-use hyper::{
-    body::{Bytes, Incoming},
-    server::conn::http2,
-    service::service_fn,
-};
-use hyper_util::rt::{TokioExecutor, TokioIo};
-use opentelemetry_proto::tonic::{collector::trace::v1::ExportTraceServiceRequest, trace::v1::Span};
-use prost::Message;
+use http::{Method, StatusCode};
 use serde_json::json;
-use statute_devcluster::{Call, Controller, Proxy, StandInMode, eventually, http_get};
+use statute_devcluster::{Call, Controller, Proxy, StandInMode, http_get};
 use statute_status::Phase;
-use tokio::net::TcpListener;
 
 use crate::{
     manifests::{ISSUER, LIMITADOR, auth, entries, limit, route, shop, tls},
@@ -226,66 +213,6 @@ async fn only_the_leader_writes_and_counts_and_one_that_cannot_renew_stops() {
     assert_eq!(env.get(A).await, before);
     let phases = env.phases(A).await;
     assert_eq!(phases.strip_prefix(&[Phase::Pending]).unwrap_or(&phases), [Phase::ActiveProtect]);
-}
-
-#[tokio::test]
-async fn spans_show_a_policys_way_from_its_event_to_its_status_and_are_flushed_at_shutdown() {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let endpoint = format!("http://{}", listener.local_addr().unwrap());
-    let received = Arc::<Mutex<Vec<Span>>>::default();
-    let collect = {
-        let received = received.clone();
-        move |request: http::Request<Incoming>| {
-            let received = received.clone();
-            async move {
-                let body = request.into_body().collect().await?.to_bytes();
-                // A gRPC message has five bytes before it.
-                let export = ExportTraceServiceRequest::decode(&body[5..])?;
-                received.lock().unwrap().extend(
-                    export.resource_spans.into_iter().flat_map(|spans| spans.scope_spans).flat_map(|spans| spans.spans),
-                );
-                anyhow::Ok(Response::builder().header("grpc-status", "0").body(Empty::<Bytes>::new())?)
-            }
-        }
-    };
-    tokio::spawn(async move {
-        while let Ok((stream, _)) = listener.accept().await {
-            tokio::spawn(
-                http2::Builder::new(TokioExecutor::new())
-                    .serve_connection(TokioIo::new(stream), service_fn(collect.clone())),
-            );
-        }
-    });
-
-    let env = TestEnv::new().await;
-    let mut command = controller(TLS);
-    command.env("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint).env("OTEL_BSP_SCHEDULE_DELAY", "3600000");
-    let mut controller = Controller::start(&env.cluster, command, None).await.unwrap();
-    env.apply(&[&shop("istio"), ISSUER, &tls("all", "gw", "2h")]).await;
-    env.active("TLSPolicy shop/all").await;
-    assert!(controller.stop().await.unwrap().success());
-    let attempt = async || {
-        let received = received.lock().ok().context("the collector failed")?;
-        let says = |span: &Span, texts: &[&str]| {
-            texts.iter().all(|text| format!("{:?}", span.attributes).contains(&format!("{text:?}")))
-        };
-        let parent = |child: &Span| received.iter().find(|span| span.span_id == child.parent_span_id);
-        let mut writes =
-            received.iter().filter(|span| span.name == "write" && says(span, &["TLSPolicy shop/all", "Status"]));
-        let judged = writes.next().and_then(parent).context("no status write has a parent")?;
-        ensure!(judged.name == "judge" && parent(judged).is_some_and(|pass| pass.name == "reconcile"), "{judged:?}");
-        let seen = received
-            .iter()
-            .find(|span| says(span, &["TLSPolicy shop/all", "seen"]))
-            .context("the policy was never seen")?;
-        ensure!(
-            parent(seen).is_some()
-                && received.iter().any(|span| says(span, &["Certificate shop/gw-web"]) && parent(span).is_some())
-        );
-        Ok(())
-    };
-    eventually("the spans", attempt).await.unwrap();
-    assert!(env.get("Lease statute-system/tlspolicy-controller").await["spec"]["holderIdentity"].is_null());
 }
 
 #[tokio::test]

@@ -79,6 +79,18 @@ pub(crate) fn checked(status: &Value) -> PolicyStatus {
     status
 }
 
+/// What Flux makes of a custom resource, by the rules of kstatus.
+pub(crate) fn kstatus(object: &Value) -> &'static str {
+    let (status, generation) = (&object["status"], &object["metadata"]["generation"]);
+    let mut holding = status["conditions"].as_array().into_iter().flatten().filter(|one| one["status"] == "True");
+    match holding.find_map(|one| ["Reconciling", "Stalled"].into_iter().find(|r#type| one["type"] == *r#type)) {
+        _ if status.get("observedGeneration").is_some_and(|observed| observed != generation) => "InProgress",
+        Some("Reconciling") => "InProgress",
+        Some(_) => "Failed",
+        None => "Current",
+    }
+}
+
 pub(crate) fn yaml(text: &str) -> Value {
     serde_saphyr::from_str(text).unwrap()
 }
@@ -179,6 +191,11 @@ impl TestEnv {
     /// The auth that the filter gives a request for a path.
     pub(crate) async fn auth(&self, path: &str) -> Option<String> {
         request(path).auth(&self.filter().await)
+    }
+
+    /// The AuthConfig that a request for a path is checked against.
+    pub(crate) async fn auth_config(&self, path: &str) -> Value {
+        self.get(&format!("AuthConfig kuadrant-system/{}", self.auth(path).await.unwrap())).await
     }
 
     /// Applies a merge patch, to the status if that is what it holds.

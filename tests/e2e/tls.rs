@@ -215,4 +215,22 @@ async fn every_secret_gets_a_certificate_whose_name_then_stays() {
     env.barrier(TLS).await;
     before.remove("one");
     assert_eq!(names().await, before);
+
+    // A listener that comes to share a Secret adds its name to the Certificate that is there.
+    let name = format!("Certificate shop/{}", before["two"]);
+    let blocking = json!({"metadata": {"ownerReferences": [env.get(&name).await["metadata"]["ownerReferences"][0]]}});
+    env.patch(
+        &name,
+        yaml(&blocking.to_string().replace(r#""controller":true"#, r#""controller":true,"blockOwnerDeletion":true"#)),
+    )
+    .await;
+    env.apply(&[&gateway("a-b", "istio", &["a:two", "c:two", "d:two"]), &tls("own", "a-b#d", "2h")]).await;
+    env.phase("TLSPolicy shop/own", Phase::Scheduled, "shop/a-b fills the Secret shop/two with another certificate")
+        .await;
+    let found = env.until(&name, |found| found["spec"]["dnsNames"] == json!(["c.test", "a.test"])).await;
+    assert_eq!(found["metadata"]["ownerReferences"][0]["blockOwnerDeletion"], true);
+    env.delete("TLSPolicy shop/own").await;
+    env.until(&name, |found| found["spec"]["dnsNames"] == json!(["c.test", "a.test", "d.test"])).await;
+    env.active("TLSPolicy shop/a-b").await;
+    assert_eq!(names().await, before);
 }

@@ -92,13 +92,17 @@ pub(crate) fn cluster(name: &str, port: u16) -> Value {
     statute_devcluster::envoy::cluster(name, ([127, 0, 0, 1], port).into(), true)
 }
 
-/// Runs a test on a gateway's stack, which is started unless the last test left it running.
-pub(crate) fn with(provider: Provider, module: Module, test: impl AsyncFnOnce(&Stack)) {
-    static RUNNING: Mutex<Option<(Stack, Runtime)>> = Mutex::new(None);
+pub(crate) fn assert_isolated() {
     assert!(
         std::env::var_os("STATUTE_ISOLATED").is_some(),
         "these programs need a network of their own: run `just test-real`"
     );
+}
+
+/// Runs a test on a gateway's stack, which is started unless the last test left it running.
+pub(crate) fn with(provider: Provider, module: Module, test: impl AsyncFnOnce(&Stack)) {
+    static RUNNING: Mutex<Option<(Stack, Runtime)>> = Mutex::new(None);
+    assert_isolated();
     let mut running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
     running.take_if(|(stack, _)| stack.provider != provider);
     let (stack, runtime) = running.get_or_insert_with(|| {

@@ -69,9 +69,11 @@ global:
   markAffected: targets
   legacyEnforced: false
 
+  # authpolicy, ratelimitpolicy and tokenratelimitpolicy
+  clusterDomain: cluster.local
+
   # authpolicy
   authorino: kuadrant-system/authorino
-  clusterDomain: cluster.local
   hostGuard: true
   # Keep a policy to the Secrets that are granted to its namespace. Unset, it is off. oidcpolicy reads it too, for its roles.
   # confineSecrets:

@@ -28,7 +28,7 @@ Everything that one controller needs. Its chart says what is special to it in ki
 {{- $_ := set $c "parts" (append $parts $kind) }}
 
 {{- if and $c.values.installCRD (not $c.values.readOnly) }}
-{{- with .Subcharts.library.Files.Get (printf "definitions/%s.yaml" $c.plural) | fromYaml }}
+{{- with .Files.Get "definition.yaml" | fromYaml }}
 ---
 {{ include "statute.kept" (list $ .) }}
 {{- end }}

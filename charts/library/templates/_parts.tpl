@@ -13,12 +13,12 @@ common:
       - {group: gateway.networking.k8s.io, resources: [gateways/status, listenersets/status], verbs: [patch]}
       {{- end }}
       - {group: events.k8s.io, resources: [events], verbs: [create]}
-      - {group: apiextensions.k8s.io, resources: [customresourcedefinitions], verbs: [get]}
+      - {group: apiextensions.k8s.io, resources: [customresourcedefinitions], verbs: [get, watch]}
     {{- if not .values.readOnly }}
     namespace:
       # RBAC cannot restrict `create` by name.
       - {group: coordination.k8s.io, resources: [leases], verbs: [create]}
-      - {group: coordination.k8s.io, resources: [leases], names: [{{ .name }}], verbs: [get, update]}
+      - {group: coordination.k8s.io, resources: [leases], names: [{{ .name }}], verbs: [get, watch, update]}
     {{- end }}
 
 routes:
@@ -40,12 +40,13 @@ filter:
   rules:
     cluster:
       - {group: "", resources: [pods], verbs: [list, watch]}
+      - {group: gateway.envoyproxy.io, resources: [envoyproxies], verbs: [list, watch]}
       - {group: extensions.istio.io, resources: [wasmplugins], verbs: *manage}
       - {group: networking.istio.io, resources: [envoyfilters], verbs: *manage}
       - {group: gateway.envoyproxy.io, resources: [envoyextensionpolicies, envoypatchpolicies], verbs: *manage}
 
 limitador:
-  flags: [limitador, verifyLimits]
+  flags: [limitador, verifyLimits, clusterDomain]
   rules:
     limitador:
       - {group: limitador.kuadrant.io, resources: [limitadors], verbs: [list, watch, patch]}

@@ -72,6 +72,12 @@ alerts:
     severity: warning
     summary: "The {{ .Labels.kind }} controller keeps failing to write {{ .Labels.resource }}"
 
+  - name: StatuteWatchesFailing
+    query: sum by (kind) (rate(statute_watch_errors_total[2m]))
+    for: 3m
+    severity: warning
+    summary: "The {{ .Labels.kind }} controller cannot follow the cluster, so its statuses may be stale"
+
   - name: StatuteSettingsIgnored
     query: max by (configmap) (statute_settings_ignored)
     for: 2m

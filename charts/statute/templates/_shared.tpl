@@ -9,7 +9,7 @@ labels: {{- merge (dict "app.kubernetes.io/part-of" "statute") (index . 2) | toY
 {{- define "statute.shared.backend" -}}
 {{- $root := index . 0 }}
 {{- $key := index . 2 | lower }}
-{{- $defaults := ($root.Subcharts.library.Files.Get "controller/values.yaml" | fromYaml).global }}
+{{- $defaults := ($root.Files.Get "controller-values.yaml" | fromYaml).global }}
 {{- $name := get $root.Values.global $key | default (get $defaults $key) }}
 {{- range $chart, $controller := $root.Subcharts }}
   {{- if ne $name (get $controller.Values $key | default $name) }}

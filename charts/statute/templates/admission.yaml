@@ -38,7 +38,7 @@ policies:
 {{- end }}
 
 {{- if dig "admissionPolicies" "enabled" false .Values.AsMap }}
-{{- $defaults := (.Subcharts.library.Files.Get "controller/values.yaml" | fromYaml).global }}
+{{- $defaults := (.Files.Get "controller-values.yaml" | fromYaml).global }}
 {{- $authorino := .Values.authpolicy.authorino | default .Values.global.authorino | default $defaults.authorino }}
 {{- range (include "statute.shared.admission" (dict "namespace" (dir $authorino)) | fromYaml).policies }}
 {{ include "statute.admission" . }}

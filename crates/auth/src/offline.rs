@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use statute_gateway::{Exported, Exports, ExportsByGateway, FilterOverride, Provider, tiers::SharedMap};
+use statute_gateway::{Exported, Exports, ExportsByGateway, FilterOverride, Provider, Unsupported, tiers::SharedMap};
 use statute_object::{Objects, Pass};
 use statute_policy::{Offline, OfflineInputs, Policies, RuleSummary};
 use statute_status::{Evidence, Obstacle, Verdicts};
@@ -18,7 +18,7 @@ impl Offline for AuthPolicy {
     const TOPIC: &'static str = "Auth";
 
     fn judge(policies: Policies<Self>, inputs: &mut OfflineInputs<'_>, _: &mut Pass<'_>) -> Verdicts<AuthRule> {
-        let (verdicts, exports) = judge(inputs.topology, policies, &inputs.store.objects());
+        let (verdicts, exports) = judge_with(inputs.topology, policies, &inputs.store.objects(), inputs.shared.get());
         inputs.shared.insert(exports);
         verdicts
     }
@@ -36,6 +36,15 @@ pub fn judge(
     topology: &Topology,
     policies: Policies<AuthPolicy>,
     maps: &Objects<SharedMap>,
+) -> (Verdicts<AuthRule>, ExportsByGateway) {
+    judge_with(topology, policies, maps, None)
+}
+
+fn judge_with(
+    topology: &Topology,
+    policies: Policies<AuthPolicy>,
+    maps: &Objects<SharedMap>,
+    unsupported: Option<&Unsupported>,
 ) -> (Verdicts<AuthRule>, ExportsByGateway) {
     let indexes = PolicyIndexes::new(policies, maps, topology);
     let all: BTreeMap<_, _> = topology
@@ -57,11 +66,19 @@ pub fn judge(
         }
         ((*gateway).clone(), Arc::new(exports))
     });
-    let places = topology.gateways().zip(all.values()).flat_map(|(node, demands)| {
+    let mut outcomes = Vec::new();
+    for (node, demands) in topology.gateways().zip(all.values()) {
+        let obstacle = unsupported.and_then(|all| all.of(node));
         let bare = demands.listeners.iter().zip(bare_listeners(node, Provider::presumed(node)));
-        demands.rules.iter().chain(bare.filter_map(|(place, is_scope)| is_scope.then_some(place)))
-    });
-    (indexes.valid.verdicts(places.flat_map(Place::outcomes), |_| Evidence::served()), exports.collect())
+        let places = demands.rules.iter().chain(bare.filter_map(|(place, is_scope)| is_scope.then_some(place)));
+        for mut outcome in places.flat_map(Place::outcomes).cloned() {
+            if obstacle.is_some() {
+                Arc::make_mut(&mut outcome).block(|_| obstacle.clone());
+            }
+            outcomes.push(outcome);
+        }
+    }
+    (indexes.valid.verdicts(&outcomes, |_| Evidence::served()), exports.collect())
 }
 
 /// The route rules that admit a caller without credentials. `filter` says why a Gateway's filter runs nowhere, if it

@@ -6,7 +6,7 @@ use anstyle::Style;
 use clap::Args;
 use serde::Serialize;
 use statute_auth::{AuthPolicy, Opening};
-use statute_gateway::{FilterOverride, Provider};
+use statute_gateway::{FilterOverride, Unsupported};
 use statute_object::Body;
 use statute_policy::{PolicyKind, read_policy};
 use statute_status::{Obstacle, ScopePath};
@@ -63,8 +63,9 @@ impl Audit {
         if let Some((route, parent)) = judgement.topology.missing_parent().filter(|_| !loaded.is_live) {
             anyhow::bail!("{route} needs {parent}, which is not in the input, so nothing can be said of it");
         }
+        let in_files = (!loaded.is_live).then(|| Unsupported::in_store(&judgement.topology, &judgement.store));
         let filter = |node: &GatewayNode| {
-            (unsupported(node, &judgement, loaded.is_live), FilterOverride::in_store(node, &judgement.store))
+            (unsupported(node, &judgement, in_files.as_ref()), FilterOverride::in_store(node, &judgement.store))
         };
         let mut unfiltered = BTreeSet::new();
         for (node, (unsupported, displaced)) in judgement.topology.gateways().map(|node| (node, filter(node))) {
@@ -92,13 +93,12 @@ fn limits(effect: &Effect) -> bool {
 }
 
 /// Only the controllers know which classes their flags add. On a cluster, their statuses tell.
-fn unsupported(node: &GatewayNode, judgement: &Judgement<'_>, is_live: bool) -> Option<Arc<Obstacle>> {
+fn unsupported(node: &GatewayNode, judgement: &Judgement<'_>, in_files: Option<&Unsupported>) -> Option<Arc<Obstacle>> {
     let class = node.gateway.readable()?.class();
     let mut missing = judgement.policies.iter().flat_map(|policy| &policy.status.missing_refs);
-    let is_unsupported = if is_live {
-        missing.any(|one| one.kind == GatewayClass::RESOURCE.kind && *one.name == **class)
-    } else {
-        node.controller.is_some() && Provider::presumed(node).is_none()
+    let is_unsupported = match in_files {
+        Some(unsupported) => unsupported.of(node).is_some(),
+        None => missing.any(|one| one.kind == GatewayClass::RESOURCE.kind && *one.name == **class),
     };
     is_unsupported.then(|| Obstacle::because(format!("the filter does not run under the GatewayClass {class}")))
 }

@@ -12,7 +12,7 @@ use futures::{
 };
 use kube::{
     Api, Client, Config, ResourceExt,
-    api::{ApiResource, DynamicObject, GroupVersionKind},
+    api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, ObjectList, TypeMeta},
     config::{KubeConfigOptions, Kubeconfig},
     runtime::watcher::{self, Event},
 };
@@ -72,10 +72,20 @@ async fn configure(input: &Input) -> anyhow::Result<Config> {
     })
 }
 
+fn api_resource(Resource { group, version, kind, plural }: Resource) -> ApiResource {
+    ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, kind), plural)
+}
+
+/// As a manifest would have it. The items of a list lack their type.
+fn manifest(mut object: DynamicObject, resource: Resource) -> Value {
+    object.metadata.managed_fields = None;
+    object.types = Some(TypeMeta { api_version: resource.api_version(), kind: resource.kind.into() });
+    json!(object)
+}
+
 /// Lists a type, and if asked to, goes on to watch it. One that is not installed is looked for again now and then.
 fn watch(client: &Client, resource: Resource, namespace: Option<&str>, follow: bool) -> BoxStream<'static, WatchEvent> {
-    let kind = GroupVersionKind::gvk(resource.group, resource.version, resource.kind);
-    let (client, r#type) = (client.clone(), ApiResource::from_gvk_with_plural(&kind, resource.plural));
+    let (client, r#type) = (client.clone(), api_resource(resource));
     let api = match namespace {
         Some(namespace) => Api::namespaced_with(client, namespace, &r#type),
         None => Api::all_with(client, &r#type),
@@ -104,7 +114,7 @@ impl Cluster {
         let config = runtime.block_on(configure(input))?;
         let (server, namespace) =
             (config.cluster_url.to_string(), input.namespace.clone().unwrap_or(config.default_namespace.clone()));
-        let client = runtime.block_on(async { statute_client::client(config) })?;
+        let client = runtime.block_on(async { statute_client::client(&config) })?;
         let filters = (reach == Reach::WithFilters).then(statute_gateway::FilterOverride::resource);
         let listing: BTreeSet<_> = resources::with_policies(&POLICY_TYPES).chain(filters).collect();
         let events = stream::select_all(listing.iter().map(|resource| watch(&client, *resource, None, follow)));
@@ -131,6 +141,37 @@ impl Cluster {
         let manifests = objects.cloned().map(Manifest::live).collect();
         let (namespace, is_narrowed, unseen) = (self.namespace.clone(), self.is_narrowed, self.cache.unseen()?);
         Ok(Loaded { manifests, namespace, is_narrowed, is_live: true, reach: self.cache.reach, unseen })
+    }
+
+    /// The objects of any type in all namespaces, or only those of one name. A type that is not installed has none.
+    pub(crate) fn list(&self, resource: Resource, name: Option<&str>) -> anyhow::Result<Vec<Value>> {
+        let parameters =
+            ListParams { field_selector: name.map(|name| format!("metadata.name={name}")), ..ListParams::default() };
+        let found = self.listed(resource, self.api(resource).list(&parameters))?;
+        Ok(found.into_iter().map(|object| manifest(object, resource)).collect())
+    }
+
+    /// Only their names.
+    pub(crate) fn names(&self, resource: Resource) -> anyhow::Result<Vec<String>> {
+        let found = self.listed(resource, self.api(resource).list_metadata(&ListParams::default()))?;
+        Ok(found.iter().map(ResourceExt::name_any).collect())
+    }
+
+    fn api(&self, resource: Resource) -> Api<DynamicObject> {
+        Api::all_with(self.cache.client.clone(), &api_resource(resource))
+    }
+
+    fn listed<T: Clone>(
+        &self,
+        resource: Resource,
+        list: impl Future<Output = kube::Result<ObjectList<T>>>,
+    ) -> anyhow::Result<Vec<T>> {
+        let answer = self.runtime.block_on(async { time::timeout(DEADLINE, list).await });
+        match answer.map_err(|_| anyhow!("{} does not answer", self.cache.server))? {
+            Ok(list) => Ok(list.items),
+            Err(kube::Error::Api(status)) if status.is_not_found() => Ok(Vec::new()),
+            Err(error) => bail!("cannot read {}: {}", resource.plural, anyhow!(error).root_cause()),
+        }
     }
 }
 
@@ -207,11 +248,8 @@ impl ClusterCache {
             }
             Ok(Event::InitDone) => drop((self.listing.remove(&resource), self.absent.remove(&resource))),
             Ok(Event::Delete(object)) => drop(objects.remove(&key(&object))),
-            Ok(Event::Apply(mut object) | Event::InitApply(mut object)) => {
-                object.metadata.managed_fields = None;
-                object.types =
-                    Some(kube::core::TypeMeta { api_version: resource.api_version(), kind: resource.kind.into() });
-                objects.insert(key(&object), json!(object));
+            Ok(Event::Apply(object) | Event::InitApply(object)) => {
+                objects.insert(key(&object), manifest(object, resource));
             }
             Err(watcher::Error::InitialListFailed(kube::Error::Api(status)))
                 if status.is_forbidden() && self.fallback.is_some() =>

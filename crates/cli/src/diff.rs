@@ -85,7 +85,7 @@ struct Rule<'a> {
 
 impl Diff {
     pub(crate) fn run(&self) -> anyhow::Result<bool> {
-        let mut change = read(&self.input.files)?;
+        let mut change = self.input.with_usual_names(read(&self.input.files)?);
         anyhow::ensure!(self.prune || !change.is_empty(), "the change has no objects");
         let mut base = if self.base.is_empty() {
             Cluster::connect(&self.input, Reach::Whole, false)?.next()?
@@ -98,11 +98,12 @@ impl Diff {
                 meta.insert("creationTimestamp".into(), json!("9000-01-01T00:00:00Z"));
             }
         }
-        let old = ManifestStore::new(&base.manifests, &base.namespace, &POLICY_TYPES)?.given;
+        let types: Vec<_> = POLICY_TYPES.iter().copied().chain(statute_gateway::Unsupported::resources()).collect();
+        let old = ManifestStore::new(&base.manifests, &base.namespace, &types)?.given;
         let mut replaced = BTreeSet::new();
         for manifest in &mut change {
             let Some((position, earlier)) =
-                manifest.address(&base.namespace, &POLICY_TYPES)?.and_then(|address| old.get(&address))
+                manifest.address(&base.namespace, &types)?.and_then(|address| old.get(&address))
             else {
                 continue;
             };
@@ -118,7 +119,7 @@ impl Diff {
             .values()
             .filter(|(position, _)| !self.prune && !replaced.contains(position))
             .map(|(_, manifest)| *manifest);
-        let depth = Depth { effects: true, ..Depth::default() };
+        let depth = Depth { effects: true, any_class: base.is_live, ..Depth::default() };
         let before = Judgement::new(KINDS, &base.manifests, &base.namespace, depth)?;
         let after = Judgement::new(KINDS, untouched.chain(&change), &base.namespace, depth)?;
         let changes = Changes::between(&before, &after);

@@ -1,6 +1,5 @@
 //! Runs one kind's pass on a store in memory, and collects its statuses and effects.
 
-use serde::Deserialize;
 use std::{
     collections::{BTreeMap, HashSet},
     ptr,
@@ -9,8 +8,9 @@ use std::{
 
 use http::Extensions;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use statute_gateway::Unsupported;
 use statute_object::{Body, Key, Pass, Record, Refusals, Resource, Store};
 use statute_policy::{Offline, OfflineInputs, PolicyKind, read_policy};
 use statute_status::{PolicyStatus, Verdict, Verdicts};
@@ -57,6 +57,8 @@ pub(crate) struct Depth {
     pub(crate) filters: bool,
     /// Take the stored statuses and nothing else, since some objects could not be read.
     pub(crate) only_stored: bool,
+    /// Take every GatewayClass to be supported, since only a cluster's controllers know which their flags add.
+    pub(crate) any_class: bool,
 }
 
 pub(crate) struct Evaluator<'a> {
@@ -77,15 +79,19 @@ impl<'a> Evaluator<'a> {
         policy_types: Vec<Resource>,
         depth: Depth,
     ) -> Result<Self, InputError> {
+        let (topology, mut shared) = (manifests.topology()?, Extensions::new());
+        if !depth.any_class {
+            shared.insert(Unsupported::in_store(&topology, &manifests.store));
+        }
         Ok(Self {
-            topology: manifests.topology()?,
+            topology,
             manifests,
             judged: BTreeMap::new(),
             effects: BTreeMap::new(),
             policy_types,
             depth,
             now: Timestamp::now(),
-            shared: Extensions::new(),
+            shared,
         })
     }
 

@@ -3,6 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use statute_gateway::ControllerNames;
+use statute_object::Body;
+use statute_topology::GatewayClass;
 
 use crate::{KINDS, Manifest, evaluator::Depth, judge::Judgement};
 
@@ -28,6 +31,22 @@ pub(crate) struct Input {
     /// The context to use in it
     #[arg(long, value_name = "NAME")]
     pub(crate) context: Option<String>,
+
+    #[command(flatten)]
+    controller_names: ControllerNames,
+}
+
+impl Input {
+    /// Gives each GatewayClass its provider's usual name, so that nothing else need know the flags.
+    pub(crate) fn with_usual_names(&self, mut manifests: Vec<Manifest>) -> Vec<Manifest> {
+        let classes = manifests.iter_mut().filter(|manifest| manifest.text("kind") == GatewayClass::RESOURCE.kind);
+        for name in classes.filter_map(|class| class.object.pointer_mut("/spec/controllerName")) {
+            if let Some(usual) = name.as_str().and_then(|given| self.controller_names.usual(given)) {
+                *name = usual.into();
+            }
+        }
+        manifests
+    }
 }
 
 /// What a subcommand needs of a cluster. A policy in one namespace can override one in another.
@@ -56,7 +75,7 @@ pub(crate) struct Loaded {
 impl Loaded {
     pub(crate) fn judge(&self, effects: bool) -> anyhow::Result<Judgement<'_>> {
         let (filters, only_stored) = (self.reach == Reach::WithFilters, !self.unseen.is_empty());
-        let depth = Depth { reported: self.is_live, effects, filters, only_stored };
+        let depth = Depth { reported: self.is_live, effects, filters, only_stored, any_class: self.is_live };
         Ok(Judgement::new(KINDS, &self.manifests, &self.namespace, depth)?)
     }
 

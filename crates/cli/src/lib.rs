@@ -1,7 +1,7 @@
 //! The `statute` command line. It judges with the controllers' own code, and only ever reads.
 //!
 //! ```text
-//! files, or a cluster --> Manifests --> Judgement --> status, explain, diff, check, audit, quota or graph
+//! files, or a cluster --> Manifests --> Judgement --> status, explain, diff, check, audit, preflight, quota or graph
 //! ```
 
 mod audit;
@@ -26,6 +26,7 @@ mod manifest_store;
 mod outline;
 mod output;
 mod policy_summary;
+mod preflight;
 mod quota;
 mod read;
 mod request;
@@ -77,6 +78,7 @@ enum Command {
     Diff(diff::Diff),
     Check(check::Check),
     Audit(audit::Audit),
+    Preflight(preflight::Preflight),
     Quota(quota::Quota),
     Graph(graph::Graph),
     /// Print a shell's completion script
@@ -96,6 +98,7 @@ impl Command {
             Self::Diff(diff) => diff.run(),
             Self::Check(check) => check.run(),
             Self::Audit(audit) => audit.run(),
+            Self::Preflight(preflight) => preflight.run(),
             Self::Quota(quota) => quota.run().map(|()| true),
             Self::Graph(graph) => graph.run().map(|()| true),
             Self::Completion { shell } => {

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use regex::Regex;
 use serde_json::{Map, Value, json};
 use statute_policy::Role;
+use statute_status::ConditionType;
 
 use crate::{
     Judged, KINDS,
@@ -38,6 +39,18 @@ pub(crate) fn traps(policy: &Judged<'_>) -> Vec<Fault> {
     if policy.kind == "OIDCPolicy" && policy.manifest.object.pointer("/spec/login").is_none() {
         let message = "this login has no PKCE, refresh or logout, and serves one host; add spec.login: {}".into();
         walk.faults.push(Fault { sort: Sort::Advice, steps: vec!["spec".into()], message });
+    }
+    // Its remarks are all about the health check.
+    let accepted = policy
+        .status
+        .condition(ConditionType::Accepted)
+        .filter(|_| policy.kind == "DNSPolicy" && policy.status.is_active());
+    if let Some((_, remark)) = accepted.and_then(|accepted| accepted.message.split_once("; ")) {
+        walk.faults.push(Fault {
+            sort: Sort::Trap,
+            steps: vec!["spec".into(), "healthCheck".into()],
+            message: remark.into(),
+        });
     }
     walk.faults
 }

@@ -11,7 +11,8 @@ use crate::{
 impl Input {
     pub(crate) fn load(&self, reach: Reach) -> anyhow::Result<Loaded> {
         if self.files.is_empty() {
-            Cluster::connect(self, reach, false)?.next()
+            let loaded = Cluster::connect(self, reach, false)?.next()?;
+            Ok(Loaded { manifests: self.with_usual_names(loaded.manifests), ..loaded })
         } else {
             Ok(Loaded { reach, ..self.load_files(&self.files)? })
         }
@@ -24,7 +25,7 @@ impl Input {
         );
         let namespace = self.namespace.clone().unwrap_or_else(|| "default".into());
         Ok(Loaded {
-            manifests: read(files)?,
+            manifests: self.with_usual_names(read(files)?),
             namespace,
             is_narrowed: false,
             is_live: false,

@@ -105,7 +105,7 @@ impl Quota {
     /// The client has none of the cluster's credentials.
     fn fetch(&self, paths: BTreeSet<String>) -> anyhow::Result<Vec<String>> {
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-            let client = &statute_client::client(Config::new(self.limitador.clone()))?;
+            let client = &statute_client::client(&Config::new(self.limitador.clone()))?;
             let get = async |path| {
                 let answer = tokio::time::timeout(DEADLINE, client.request_text(Request::get(path).body(Vec::new())?));
                 anyhow::Ok(answer.await.ok().context("it does not answer")??)

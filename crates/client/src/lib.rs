@@ -1,67 +1,44 @@
 //! The client for the API server.
 //!
-//! `serde_json` keeps one key for itself, and fails a whole list over one object that has it. Anybody can put that key
-//! into a field that takes any JSON. So it is renamed in all that the client receives.
+//! kube's own speaks only HTTP/1.1, which takes a connection and its buffers for each watch and each write. This one shares
+//! one HTTP/2 connection among them, as client-go does, and pings it to notice when it has died silently.
 
-use bytes::{Bytes, BytesMut};
-use futures::{TryFutureExt, TryStreamExt};
+mod connector;
+mod renamer;
+
+use std::time::Duration;
+
+use futures::TryStreamExt;
 use http_body_util::{BodyExt, StreamBody};
-use hyper::body::Frame;
-use kube::{Client, Config};
-use statute_object::{RENAMED_KEY, RESERVED_KEY};
+use hyper::body::{Frame, Incoming};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::{Client, Config, client::ConfigExt};
+use tower::{BoxError, ServiceBuilder};
+
+use crate::renamer::Renamer;
+
+/// After so long a silence the server is pinged, and after as long again the connection is given up.
+const PING: Duration = Duration::from_secs(15);
 
 /// A client that makes no retries of its own, since those could outlast a Lease.
-pub fn client(mut config: Config) -> kube::Result<Client> {
-    config.default_retry = false;
-    let (namespace, inner) = (config.default_namespace.clone(), Client::try_from(config)?);
-    let service = tower::service_fn(move |request| {
-        let inner = inner.clone();
-        async move { inner.send(request).await }.map_ok(|response| {
-            response.map(|body| {
-                let mut renamer = Renamer::default();
-                StreamBody::new(body.into_data_stream().map_ok(move |chunk| Frame::data(renamer.pass(chunk))))
-            })
-        })
-    });
-    Ok(Client::new(service, namespace))
-}
-
-/// Holds back the end of a chunk that may be the start of the key. No JSON ends so.
-#[derive(Default)]
-struct Renamer(Bytes);
-
-impl Renamer {
-    /// The key counts only as the first of an object, and the API server writes no spaces.
-    fn pass(&mut self, chunk: Bytes) -> Bytes {
-        let [from, to] = [RESERVED_KEY, RENAMED_KEY].map(|key| format!("{{\"{key}\"").into_bytes());
-        let mut data = if self.0.is_empty() { chunk } else { [&self.0[..], &chunk].concat().into() };
-        if memchr::memmem::find(&data, &from).is_some() {
-            let (mut renamed, mut rest) = (BytesMut::new(), &data[..]);
-            while let Some((before, after)) = memchr::memmem::find(rest, &from).map(|at| rest.split_at(at)) {
-                renamed.extend([before, &to].concat());
-                rest = after.get(from.len()..).unwrap_or_default();
-            }
-            renamed.extend(rest);
-            data = renamed.freeze();
-        }
-        let held = (1..from.len()).rev().find(|length| from.get(..*length).is_some_and(|start| data.ends_with(start)));
-        self.0 = data.split_off(data.len() - held.unwrap_or(0));
-        data
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_key_is_renamed_wherever_a_chunk_ends() {
-        let json = |key| format!(r#"[{{"{key}":{{"{key}":1}}}},"{{\"{RESERVED_KEY}\""]"#);
-        let given = json(RESERVED_KEY);
-        for size in 1..=given.len() {
-            let mut renamer = Renamer::default();
-            let chunks = given.as_bytes().chunks(size).map(|chunk| renamer.pass(Bytes::copy_from_slice(chunk)));
-            assert_eq!(chunks.collect::<Vec<_>>().concat(), json(RENAMED_KEY).as_bytes());
-        }
-    }
+pub fn client(config: &Config) -> anyhow::Result<Client> {
+    let transport = hyper_util::client::legacy::Client::builder(TokioExecutor::new())
+        .timer(TokioTimer::new())
+        .pool_timer(TokioTimer::new())
+        .http2_keep_alive_interval(PING)
+        .http2_keep_alive_timeout(PING)
+        .http2_keep_alive_while_idle(true)
+        .build(connector::connector(config)?);
+    let renamed = |body: Incoming| {
+        let mut renamer = Renamer::default();
+        StreamBody::new(body.into_data_stream().map_ok(move |chunk| Frame::data(renamer.pass(chunk))))
+    };
+    let service = ServiceBuilder::new()
+        .map_response(move |response: hyper::Response<Incoming>| response.map(renamed))
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(transport);
+    Ok(Client::new(service, config.default_namespace.clone()))
 }

@@ -21,14 +21,7 @@ pub fn render(chart: &str, values: &[&str]) -> anyhow::Result<Vec<Value>> {
     let mut helm = Command::new(tool("helm")?);
     helm.args(["template", "statute", "--namespace", NAMESPACE]).arg(workspace().join("charts").join(chart));
     let output = helm.args(values.iter().map(|value| format!("--set={value}"))).output()?;
-    ensure!(
-        output.status.success(),
-        "helm cannot render {chart}: {}",
-        String::from_utf8_lossy(&output.stderr)
-            .lines()
-            .filter(|line| !line.contains("symbolic link"))
-            .collect::<String>()
-    );
+    ensure!(output.status.success(), "helm cannot render {chart}: {}", String::from_utf8_lossy(&output.stderr));
     Ok(statute::parse(chart, String::from_utf8(output.stdout)?)?.into_iter().map(|manifest| manifest.object).collect())
 }
 

@@ -76,10 +76,10 @@ impl Launch {
             .args(["--metrics-addr=127.0.0.1:0", "--log-format=json"])
             .args(given.get_args())
             .env("KUBECONFIG", kubeconfig);
-        command.envs(given.get_envs().filter_map(|(name, value)| Some((name, value?))));
         for variable in ["RUST_LOG", "HTTPS_PROXY", "https_proxy"] {
             command.env_remove(variable);
         }
+        command.envs(given.get_envs().filter_map(|(name, value)| Some((name, value?))));
         Self { name, command, log }
     }
 

@@ -27,8 +27,11 @@ struct Metadata {
 }
 
 impl Position {
-    /// Where a call starts, if it is a watch.
+    /// Where a call starts, if it is a watch that fills a cache.
     pub(crate) fn of(uri: &Uri) -> Option<Self> {
+        if ["/leases", "/customresourcedefinitions"].iter().any(|other| uri.path().ends_with(other)) {
+            return None;
+        }
         let parameters = || uri.query().unwrap_or_default().split('&');
         parameters().find(|parameter| *parameter == "watch=true")?;
         let version = parameters().find_map(|parameter| parameter.strip_prefix("resourceVersion="))?.into();

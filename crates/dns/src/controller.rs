@@ -12,7 +12,7 @@ use crate::{
     DnsDetails, DnsPolicy, Publication,
     endpoints::Origin,
     evidence::awaited,
-    listeners,
+    health_check, listeners,
     record::{DnsRecord, Exposure, RecordSpec, SetExposure},
 };
 
@@ -83,7 +83,11 @@ impl Controller for DnsController {
         let program = |objects: &ListenerObjects<'_, _, _>, policy: &_, rule: &_, pass: &mut Pass<'_>| {
             caches.program(objects, policy, rule, pass)
         };
-        let (verdicts, coverage) = self.0.reconcile(&inputs, &exposed.collect::<Vec<_>>(), pass, program);
+        let exposed: Vec<_> = exposed.collect();
+        let (mut verdicts, coverage) = self.0.reconcile(&inputs, &exposed, pass, program);
+        health_check::remark(&mut verdicts, &exposed, |listener, publication| {
+            caches.addresses(listener, Some(publication))
+        });
         Report { verdicts, coverage, details: details(&records) }
     }
 }
@@ -115,7 +119,13 @@ impl DnsCaches {
             .ok_or_else(|| Obstacle::absent(MissingRef::new(Namespace::RESOURCE.kind, &key)))?;
         let origin = Origin { cluster: &cluster.meta.uid, ttl: self.flags.ttl, balancer_ttl: self.flags.lb_ttl };
         let addresses = self.addresses(listener_target, Some(publication));
-        let addresses: Vec<_> = addresses.iter().map(String::as_str).collect();
+        let mut addresses: Vec<_> = addresses.iter().map(String::as_str).collect();
+        addresses.retain(|address| !publication.cannot_probe(listener_target.hostname, address));
+        if addresses.is_empty() {
+            return Err(Obstacle::because(
+                "the Gateway has only IPv6 addresses, which dns-operator cannot probe; remove healthCheck",
+            ));
+        }
         Ok(RecordSpec {
             root_host: listener_target.hostname.clone(),
             provider_ref: publication.provider.clone(),
@@ -150,7 +160,7 @@ impl DnsCaches {
             return Ok(Some(gap));
         }
         match objects.put(name, policy, &spec, |record| record.spec.means(&spec), pass) {
-            Ok((address, meta, record)) => awaited(&address, meta.generation, record),
+            Ok((address, meta, record)) => awaited(&address, meta.generation, record, &self.records.all()),
             Err(gap) => Ok(Some(gap)),
         }
     }

@@ -2,13 +2,20 @@
 
 use std::sync::Arc;
 
-use statute_object::Address;
+use statute_object::{Address, Objects};
 use statute_status::{Condition, ConditionStatus, Gap, MissingRef, Obstacle};
 
 use crate::record::{DnsRecord, RecordStatus};
 
+const AUTHORITATIVE: &str = "kuadrant.io/authoritative-record";
+
 /// What is lacking before a record is published at this generation, or what blocks it.
-pub(crate) fn awaited(address: &Address, generation: i64, record: &DnsRecord) -> Result<Option<Gap>, Arc<Obstacle>> {
+pub(crate) fn awaited(
+    address: &Address,
+    generation: i64,
+    record: &DnsRecord,
+    all: &Objects<DnsRecord>,
+) -> Result<Option<Gap>, Arc<Obstacle>> {
     let DnsRecord { spec, status } = record;
     // Secrets are not ours to read, so a missing one is learned from the error.
     if let (Some(secret), Some(ready)) = (&spec.provider_ref, status.current("Ready", generation))
@@ -22,15 +29,40 @@ pub(crate) fn awaited(address: &Address, generation: i64, record: &DnsRecord) ->
             format!("dns-operator publishes {address} through the Secret {pinned}; delete the record to move it");
         return Ok(Some(Gap::absence(message).refused()));
     }
+    if status.current("Ready", generation).is_some_and(|ready| ready.reason == "MemberOfInactiveGroup") {
+        return Err(Obstacle::because(format!(
+            "{address} stands by, since this cluster's DNS group is not an active one"
+        )));
+    }
     // A secondary cluster reports `Ready` without publishing anything.
     let is_secondary = spec.delegate && !status.has_published();
     let silence = (is_secondary && status.remote_record_statuses.is_empty())
         .then(|| Gap::absence(format!("waiting for a primary cluster to report on {address}")));
+    let elsewhere = if spec.delegate && !is_secondary { authoritative(address, record, all) } else { silence };
     let remote = status
         .remote_record_statuses
         .iter()
         .map(|(cluster, status)| status.gap(&format!("{address} on cluster {cluster}"), generation));
-    Ok(remote.fold(status.gap(&address.to_string(), generation).or(silence), Gap::worse))
+    Ok(remote.fold(status.gap(&address.to_string(), generation).or(elsewhere), Gap::worse))
+}
+
+/// A primary cluster only copies a delegated record into the authoritative one for its host, which is what is published.
+fn authoritative(delegated: &Address, record: &DnsRecord, all: &Objects<DnsRecord>) -> Option<Gap> {
+    let beside = all.range(delegated.key.sibling("")..).take_while(|(key, _)| key.namespace == delegated.key.namespace);
+    let mut candidates = beside.filter(|(_, found)| found.meta.labels.contains_key(AUTHORITATIVE));
+    let found = candidates.find_map(|(key, found)| {
+        Some((
+            key,
+            found.meta.generation,
+            found.readable().filter(|body| body.spec.root_host == record.spec.root_host)?,
+        ))
+    });
+    let Some((key, generation, found)) = found else {
+        return Some(Gap::absence(format!(
+            "waiting for dns-operator to make the authoritative record for {delegated}"
+        )));
+    };
+    found.status.gap(&format!("the authoritative DNSRecord {key}"), generation)
 }
 
 impl RecordStatus {

@@ -6,7 +6,7 @@ use statute_policy::{Offline, OfflineInputs, Policies, RuleSummary};
 use statute_status::Verdicts;
 use statute_topology::Topology;
 
-use crate::{DnsPolicy, Publication, listeners};
+use crate::{DnsPolicy, Publication, health_check, listeners};
 
 impl Offline for DnsPolicy {
     const TOPIC: &'static str = "DNS";
@@ -22,10 +22,10 @@ impl Offline for DnsPolicy {
 
 /// Judges policies as if every Gateway had addresses, and dns-operator confirmed at once.
 pub fn judge(topology: &Topology, policies: Policies<DnsPolicy>) -> Verdicts<Publication> {
-    listener::judge(
-        &topology.policy_index(policies),
-        &listeners::named(topology).filter(has_routes).collect::<Vec<_>>(),
-    )
+    let routed: Vec<_> = listeners::named(topology).filter(has_routes).collect();
+    let mut verdicts = listener::judge(&topology.policy_index(policies), &routed);
+    health_check::remark(&mut verdicts, &routed, |_, _| Vec::new());
+    verdicts
 }
 
 /// TCP, TLS and UDP routes are not read, so a listener for those is taken to have some.

@@ -89,17 +89,18 @@ impl RecordSpec {
 }
 
 impl DnsRecord {
-    /// Whether getting to `wanted` takes a new record. Two fields are immutable, and dns-operator cannot swap one type for
-    /// another on a name. Another provider takes one too, but a typo in its name must not withdraw live names.
+    /// Whether getting to `wanted` takes a new record. Two fields are immutable. On a live name dns-operator refuses to swap
+    /// one type for another, and reports success without adding or dropping one. Another provider takes a new record too,
+    /// but a typo in its name must not withdraw live names.
     pub(crate) fn cannot_become(&self, wanted: &RecordSpec) -> bool {
         let Self { spec, status } = self;
-        let swaps_type = spec.endpoints.iter().any(|endpoint| {
+        let changes_type = spec.endpoints.iter().any(|endpoint| {
             let (old, new) = (spec.record_types(&endpoint.dns_name), wanted.record_types(&endpoint.dns_name));
-            !old.is_subset(&new) && !new.is_subset(&old)
+            !new.is_empty() && old != new
         });
         let changes_provider = spec.provider_ref != wanted.provider_ref || status.other_provider(wanted).is_some();
         (&spec.root_host, spec.delegate) != (&wanted.root_host, wanted.delegate)
-            || swaps_type
+            || changes_type
             || (changes_provider && status.has_found_no_zone())
     }
 }

@@ -301,6 +301,7 @@ impl<'a> Installation<'a> {
                 config: filter.content.config.as_ref(),
                 fragments,
                 settings: &settings,
+                image: filter.content.image.as_deref().filter(|_| self.wanted_module().is_none()),
                 loses_tls: Source::ALL.into_iter().any(loses_tls),
                 accept_loss,
             };
@@ -359,8 +360,9 @@ impl<'a> Installation<'a> {
             .iter()
             .any(|owner| owner.controller && (owner.uid == gateway.uid || may_be_successors))
         {
+            let own = gateway.as_owner(Gateway::RESOURCE, true).as_set_in(&meta);
             meta.owner_references.retain(|owner| !owner.controller && owner.uid != gateway.uid);
-            meta.owner_references.push(gateway.as_owner(Gateway::RESOURCE, true));
+            meta.owner_references.push(own);
         }
         meta
     }

@@ -50,12 +50,16 @@ pub use fit::{Claims, Measured, Refused, Usage, is_gateways, namespace_of};
 pub use form::Forms;
 pub use fragment::Fragment;
 pub use native::action::Origin;
-pub use provider::{Provider, flags::ProviderFlags};
+pub use provider::{
+    Provider,
+    flags::{ControllerNames, ProviderFlags},
+    support::Unsupported,
+};
 pub use publication::Offer;
 pub use publisher::{Contribution, Filters};
 pub use record::Record;
 pub use room::{Placed, Room};
-pub use settings::Settings;
+pub use settings::{SHIM_IMAGE, Settings};
 pub use shim::{
     action::{Action, Call, ConditionalData, Datum, Entry, Service, Typed},
     config::{ActionSet, Config, RouteRuleConditions},

@@ -6,7 +6,7 @@ use statute_object::{Body, Key, Objects, Pass, Write};
 use statute_policy::Shares;
 use statute_probe::Replica;
 use statute_status::{Gap, MissingRef, Obstacle};
-use statute_topology::{GatewayClass, GatewayNode, Topology};
+use statute_topology::{GatewayNode, Topology};
 
 use crate::{
     Backend, Exports, FilterCaches, FilterOverride, Forms, InUse, Offer, Provider, Room, Source, Table, Tables,
@@ -14,6 +14,7 @@ use crate::{
     fragment::{FragmentMap, LABEL},
     installation::{Installation, KnownSettings},
     native::proof::Needed,
+    provider::support,
     proxies::Proxies,
     publication::{Publication, Slot},
 };
@@ -46,16 +47,9 @@ impl<'a> Filters<'a> {
 
     /// The implementation behind a Gateway, or why no filter can run there.
     pub fn provider(&self, node: &GatewayNode) -> Result<Provider, Arc<Obstacle>> {
-        let class = Key::cluster(node.gateway.readable().map(|gateway| gateway.class().clone()).unwrap_or_default());
-        let class = MissingRef::new(GatewayClass::RESOURCE.kind, &class);
-        let Some(controller) = &node.controller else { return Err(Obstacle::absent(class)) };
-        let Some(provider) = self.caches.providers.provider(controller) else {
-            let cause = format!(
-                "{class} belongs to {controller}, which is neither Istio nor Envoy Gateway; if it is one under another \
-                 name, add that to --istio-controller-names or --envoy-gateway-controller-names"
-            );
-            return Err(Arc::new(Obstacle { cause, missing: Some(class) }));
-        };
+        let fault =
+            |provider: Provider, class: &Key| provider.implementation().class_fault(class, &self.caches.resources);
+        let provider = support::provider(node, |name| self.caches.providers.names.provider(name), fault)?;
         let implementation = provider.implementation();
         let mut needed = [implementation.filter_resource(), implementation.cluster_resource()].into_iter();
         needed

@@ -8,7 +8,11 @@ use statute_object::{Body, Canonical, Digest, Key, Meta, Object, Objects, Report
 use statute_policy::{Cache, Selection, Watches};
 use statute_probe::Pod;
 
-use crate::{Config, Record, record::UnknownSources, takeover::Calls};
+use crate::{
+    Config, Record,
+    record::UnknownSources,
+    takeover::{self, Calls},
+};
 
 /// A provider's resource type, such as WasmPlugin.
 pub(crate) trait ResourceKind: Debug + Eq + Send + Sync + 'static {
@@ -16,6 +20,11 @@ pub(crate) trait ResourceKind: Debug + Eq + Send + Sync + 'static {
 
     /// The module's configuration in a spec, as JSON.
     fn configuration(_spec: &Canonical) -> Option<Cow<'_, str>> {
+        None
+    }
+
+    /// The image of the module in a spec.
+    fn image(_spec: &Canonical) -> Option<String> {
         None
     }
 
@@ -38,6 +47,8 @@ pub(crate) struct Content {
     pub(crate) native: Option<NativeConfig>,
     /// Its calls, if it is not one that we composed.
     pub(crate) calls: Option<Calls>,
+    /// Its module's image, likewise.
+    pub(crate) image: Option<String>,
     /// Whether it adds a cluster that speaks TLS.
     pub(crate) has_tls: bool,
     pub(crate) ancestors: Vec<Ancestor>,
@@ -91,12 +102,14 @@ impl<K: ResourceKind> From<Manifest> for Decoded<K> {
         let native = native.filter(|config| config.format == FORMAT);
         let config = json.filter(|_| native.is_none()).and_then(|json| match UnknownSources::of(&metadata).first() {
             Some(_) => Config::parse_with_unknown_sources(&json),
+            None if !metadata.is_ours() => takeover::without_logging(&json),
             None => serde_json::from_str(&json).ok(),
         });
+        let image = (!metadata.is_ours()).then(|| K::image(&spec)).flatten();
         let is_as_recorded = Record::of(&metadata).is_some_and(|record| record.digest == digest.to_string());
         let spec = (metadata.is_ours() && !is_as_recorded).then_some(spec);
         Self(
-            Arc::new(Content { digest, spec, config, native, calls, has_tls, ancestors: status.ancestors }),
+            Arc::new(Content { digest, spec, config, native, calls, image, has_tls, ancestors: status.ancestors }),
             PhantomData,
         )
     }

@@ -12,6 +12,9 @@ use crate::native::module::Module;
 /// The ConfigMap's name, in Statute's namespace.
 pub(crate) const NAME: &str = "filter-settings";
 
+/// Where wasm-shim comes from, unless the settings name another image.
+pub const SHIM_IMAGE: &str = "quay.io/kuadrant/wasm-shim:v0.14.1";
+
 /// The filter's settings. The fields are the ConfigMap's keys.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -30,6 +33,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Whether wasm-shim comes from this image.
+    pub(crate) fn has_image(&self, image: &str) -> bool {
+        self.image.trim_start_matches("oci://") == image.trim_start_matches("oci://")
+    }
+
     /// wasm-shim.
     pub(crate) fn shim(&self) -> Module {
         Module::Image {
@@ -42,7 +50,7 @@ impl Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            image: "quay.io/kuadrant/wasm-shim:v0.14.1".into(),
+            image: SHIM_IMAGE.into(),
             image_pull_secret: String::new(),
             auth_timeout: Timeout(200),
             auth_failure_mode: FailureMode::Deny,

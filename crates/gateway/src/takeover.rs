@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::{ConditionalData, Config, Fragment, Service, Settings, Source, settings};
 
@@ -41,12 +42,22 @@ impl Calls {
     }
 }
 
+/// Kuadrant's configuration. Its `observability` only sets what the module logs, unless it has `tracing`.
+pub(crate) fn without_logging(json: &str) -> Option<Config> {
+    let mut fields: BTreeMap<&str, &RawValue> = serde_json::from_str(json).ok()?;
+    let observability = fields.remove("observability").map_or("{}", RawValue::get);
+    let is_tracing = serde_json::from_str::<BTreeMap<&str, &RawValue>>(observability).ok()?.contains_key("tracing");
+    serde_json::from_str(&serde_json::to_string(&fields).ok().filter(|_| !is_tracing)?).ok()
+}
+
 pub(crate) struct Takeover<'a> {
     /// Kuadrant's calls, and its whole configuration if we understand all of it.
     pub(crate) calls: Option<&'a Calls>,
     pub(crate) config: Option<&'a Config>,
     pub(crate) fragments: &'a BTreeMap<Source, &'a Fragment>,
     pub(crate) settings: &'a Settings,
+    /// The image that it runs, if it names one and we are to stay on wasm-shim.
+    pub(crate) image: Option<&'a str>,
     /// Whether one of its clusters speaks mTLS where ours would not.
     pub(crate) loses_tls: bool,
     pub(crate) accept_loss: bool,
@@ -106,6 +117,9 @@ impl Takeover<'_> {
             return Some(format!(
                 "since its timeouts or failure modes differ from those in the ConfigMap {map} ({FLAG})"
             ));
+        }
+        if let Some(image) = self.image.filter(|image| !self.settings.has_image(image)) {
+            return Some(format!("since it runs {image}, and image in the ConfigMap {map} names another ({FLAG})"));
         }
         let (route, identifier, _) = lost.first()?;
         Some(format!(

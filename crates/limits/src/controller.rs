@@ -49,6 +49,10 @@ pub struct LimitFlags {
     #[arg(long, env = "STATUTE_LIMITADOR", default_value = "kuadrant-system/limitador", value_name = "NAMESPACE/NAME")]
     limitador: Key,
 
+    /// The cluster's DNS domain, for the address of Limitador's Service
+    #[arg(long, env = "STATUTE_CLUSTER_DOMAIN", default_value = "cluster.local")]
+    cluster_domain: String,
+
     /// Confirm limits by asking Limitador's pods. Turn it off if a mesh or network policy blocks the call
     #[arg(long, env = "STATUTE_VERIFY_LIMITS", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
     verify_limits: bool,
@@ -63,6 +67,7 @@ pub struct LimitFlags {
 /// What a limit controller watches.
 pub struct LimitCaches {
     key: Key,
+    cluster_domain: String,
     grace_period: Duration,
     read_only: bool,
     shares: Shares,
@@ -109,6 +114,7 @@ impl<K: LimitKind> Controller for LimitController<K> {
             grace_period: common.grace_period,
             read_only: common.read_only,
             shares: own.shares,
+            cluster_domain: own.cluster_domain,
             waker: watches.waker(),
             topology: TopologyCache::routes(watches),
             limitador: watches.some(Selection::one(&key)),
@@ -178,9 +184,7 @@ impl<K: LimitKind> Controller for LimitController<K> {
         let readable = caches.limitador.get(&caches.key).is_none_or(|limitador| limitador.body.is_ok());
         let nodes = topology.gateways().zip(&assessments).filter(|(node, _)| readable && node.gateway.body.is_ok());
         let progress = nodes
-            .map(|(node, assessment)| {
-                (node.key(), self.program(node, assessment, &topology, (&filters, &caches.shares), pass))
-            })
+            .map(|(node, assessment)| (node.key(), self.program(node, assessment, &topology, (&filters, caches), pass)))
             .collect();
         filters.sweep(&topology, pass);
 
@@ -228,7 +232,7 @@ impl<K: LimitKind> LimitController<K> {
         node: &Arc<GatewayNode>,
         assessment: &Arc<Assessment>,
         topology: &Topology,
-        (filters, shares): (&Filters<'_>, &Shares),
+        (filters, LimitCaches { shares, cluster_domain, .. }): (&Filters<'_>, &LimitCaches),
         pass: &mut Pass<'_>,
     ) -> Progress {
         let limit_list = self.limit_list.as_ref();
@@ -272,8 +276,9 @@ impl<K: LimitKind> LimitController<K> {
         };
         let share = self.shares.get(node.key(), inputs, ShareInputs::share);
         room.report(node.key(), share.size, pass);
-        let backend = limit_list
-            .and_then(|limit_list| Some(limit_list.object.readable()?.backend(&limit_list.object.meta.key())));
+        let backend = limit_list.and_then(|limit_list| {
+            Some(limit_list.object.readable()?.backend(&limit_list.object.meta.key(), cluster_domain))
+        });
         let gap = filters.offer(node, Some(Offer::new(share.tables.clone(), backend, Arc::default())), pass);
         Progress {
             gap,

@@ -62,11 +62,12 @@ impl Body for Limitador {
 }
 
 impl Limitador {
-    /// The address that the operator reports, or until then the one that it will.
-    pub(crate) fn backend(&self, key: &Key) -> Backend {
+    /// The address that the operator reports, or until then the one that it will. It takes every domain for `cluster.local`.
+    pub(crate) fn backend(&self, key: &Key, cluster_domain: &str) -> Backend {
         let Service { host, ports } = &self.status.service;
-        let host =
-            host.clone().unwrap_or_else(|| format!("{}.{}.svc.cluster.local", workload(key).name, key.namespace));
+        let usual = format!("{}.{}.svc.", workload(key).name, key.namespace);
+        let other = host.clone().filter(|host| host.strip_prefix(&usual) != Some("cluster.local"));
+        let host = other.unwrap_or(usual + cluster_domain);
         Backend {
             host,
             port: ports.grpc.or(self.spec.as_ref().and_then(|spec| spec.listener.grpc.port)).unwrap_or(8081),
@@ -81,4 +82,22 @@ impl Limitador {
 /// The Deployment and the Service that the operator makes for a Limitador.
 pub(crate) fn workload(limitador: &Key) -> Key {
     limitador.sibling(format!("limitador-{}", limitador.name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_address_is_in_the_clusters_domain() {
+        for (reported, expected) in [
+            (None, "limitador-l.n.svc.corp"),
+            (Some("limitador-l.n.svc.cluster.local"), "limitador-l.n.svc.corp"),
+            (Some("elsewhere.test"), "elsewhere.test"),
+        ] {
+            let mut limitador = Limitador::default();
+            limitador.status.service.host = reported.map(Into::into);
+            assert_eq!(limitador.backend(&Key::new("n", "l"), "corp").host, expected);
+        }
+    }
 }

@@ -112,6 +112,14 @@ impl Meta {
     }
 }
 
+impl Owner {
+    /// The same, still blocking its deletion if somebody has made the reference in `object` do so.
+    pub fn as_set_in(self, object: &Meta) -> Self {
+        let blocks = |present: &Self| present.uid == self.uid && present.block_owner_deletion;
+        Self { block_owner_deletion: object.owner_references.iter().any(blocks), ..self }
+    }
+}
+
 fn nullable<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }

@@ -137,8 +137,9 @@ impl<T: ChildKind> Children<T> {
         meta.annotations
             .extend(parent.meta.creation_timestamp.map(|created| (PARENT_CREATED.into(), created.to_string())));
         if meta.controller().is_none_or(|owner| owner.uid != parent.meta.uid) {
-            meta.owner_references.retain(|owner| !owner.controller);
-            meta.owner_references.push(parent.meta.as_owner(T::PARENT, true));
+            let own = parent.meta.as_owner(T::PARENT, true).as_set_in(&meta);
+            meta.owner_references.retain(|owner| !owner.controller && owner.uid != own.uid);
+            meta.owner_references.push(own);
         }
         meta
     }

@@ -97,6 +97,10 @@ pub fn schema<K: PolicyKind>() -> Value {
     {
         fields.remove("mode");
     }
+    // Without it, Flux takes a policy that no controller has seen for healthy.
+    if let Some(status) = schema.pointer_mut("/properties/status").and_then(Value::as_object_mut) {
+        status.insert("default".into(), json!({"observedGeneration": 0}));
+    }
     let section = |of: &str| format!("(has({of}.sectionName) ? {of}.sectionName : '')");
     let distinct = format!(
         "self.all(a, self.exists_one(b, a.kind == b.kind && a.name == b.name && {} == {}))",

@@ -12,6 +12,7 @@
 mod cache;
 mod compat;
 mod leader;
+mod listen;
 mod process;
 mod reconcile;
 mod service;
@@ -20,6 +21,7 @@ mod telemetry;
 mod write;
 
 pub use compat::*;
+pub use listen::{accept, listen};
 pub use process::main;
 pub use service::{Service, main_with_service};
 pub use telemetry::server::serve;

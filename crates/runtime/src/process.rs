@@ -18,7 +18,7 @@ use anyhow::Context;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use kube::{Client, Config};
 use statute_object::Digest;
-use statute_policy::{Controller, Flags, MarkAffected, PolicyKind, Selection, Watches};
+use statute_policy::{Controller, Flags, LogFormat, MarkAffected, PolicyKind, Selection, Watches};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -85,12 +85,11 @@ pub(crate) fn main_with<C: Controller>(
         Some(Command::Crd) => {
             statute_policy::crd::<C::Kind>().and_then(|crd| Ok(std::io::stdout().write_all(crd.as_bytes())?))
         }
-        None | Some(Command::Retire) => beside_task_thread(async {
-            let telemetry = Telemetry::start(name, arguments.common.log_format)?;
-            let result = run::<C>(name, version, &arguments.common, arguments.own).await;
-            telemetry.flush().await;
-            result
-        }),
+        None | Some(Command::Retire) => beside_task_thread(
+            name,
+            arguments.common.log_format,
+            run::<C>(name, version, &arguments.common, arguments.own),
+        ),
     };
     exit_code(name, result)
 }
@@ -105,16 +104,25 @@ pub(crate) fn exit_code(name: &str, result: anyhow::Result<()>) -> ExitCode {
     )
 }
 
-/// Runs `main` on this thread, and all that it spawns on one other. The API server sets the pace, so more would only
+/// Runs `main` with telemetry on this thread, and all that it spawns on one other. The API server sets the pace, so more would only
 /// take memory.
-pub(crate) fn beside_task_thread(main: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+pub(crate) fn beside_task_thread(
+    name: &str,
+    format: LogFormat,
+    main: impl Future<Output = anyhow::Result<()>>,
+) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let handle = runtime.handle().clone();
     thread::Builder::new()
         .name("tasks".into())
         .stack_size(STACK_SIZE)
         .spawn(move || runtime.block_on(future::pending::<()>()))?;
-    handle.block_on(main)
+    handle.block_on(async {
+        let telemetry = Telemetry::start(name, format)?;
+        let result = main.await;
+        telemetry.flush().await;
+        result
+    })
 }
 
 /// Ends at SIGTERM or Ctrl-C.
@@ -131,9 +139,8 @@ pub(crate) fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
 /// A client for the cluster, and the listener for the metrics.
 pub(crate) async fn connect(metrics: SocketAddr) -> anyhow::Result<(Client, TcpListener)> {
     let config = Config::infer().await.context("found no cluster: set KUBECONFIG, or run in a pod")?;
-    let client = statute_client::client(config).context("cannot set up a client for the cluster")?;
-    let listener =
-        TcpListener::bind(metrics).await.with_context(|| format!("cannot listen on {metrics} (--metrics-addr)"))?;
+    let client = statute_client::client(&config).context("cannot set up a client for the cluster")?;
+    let listener = crate::listen(metrics).with_context(|| format!("cannot listen on {metrics} (--metrics-addr)"))?;
     Ok((client, listener))
 }
 

@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use crate::{
     cache::watcher::Watcher,
     process::{self, beside_task_thread, connect, exit_code, stop_signal},
-    telemetry::{endpoints::probe, logs_and_traces::Telemetry},
+    telemetry::endpoints::probe,
 };
 
 /// What such a service implements.
@@ -69,13 +69,7 @@ pub fn main_with_service<C: Controller, S: Service>(name: &'static str, version:
     }
     let matches = command.bin_name(format!("{name} {}", S::NAME)).get_matches_from(env::args_os().skip(1));
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let result = beside_task_thread(async {
-        let telemetry = Telemetry::start(name, arguments.log_format)?;
-        let result = run::<S>(version, arguments).await;
-        telemetry.flush().await;
-        result
-    });
-    exit_code(name, result)
+    exit_code(name, beside_task_thread(name, arguments.log_format, run::<S>(version, arguments)))
 }
 
 async fn run<S: Service>(version: &str, arguments: Arguments<S::Flags>) -> anyhow::Result<()> {

@@ -84,6 +84,7 @@ pub use confirmed::Confirmed;
 pub use evidence::{Evidence, Gap, Replicas};
 pub use invalid::Invalid;
 pub use merge::{Kept, Loss, Obstacle, Outcome, Part};
+pub use message::list;
 pub use phase::{Health, Phase};
 pub use policy::{MergeStrategy, Mode, Policy, Rule, RuleName};
 pub use policy_index::PolicyIndex;

@@ -15,7 +15,7 @@ pub(crate) const MAX_LENGTH: usize = 1024;
 const SHOWN: usize = 3;
 
 /// "a, b, c and 4 more".
-pub(crate) fn list(items: impl IntoIterator<Item = impl Display, IntoIter: ExactSizeIterator>) -> String {
+pub fn list(items: impl IntoIterator<Item = impl Display, IntoIter: ExactSizeIterator>) -> String {
     let items = items.into_iter();
     let hidden = items.len().saturating_sub(SHOWN);
     let mut words: Vec<_> = items.take(SHOWN).map(|item| item.to_string()).collect();

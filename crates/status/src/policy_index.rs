@@ -126,6 +126,7 @@ impl<R> PolicyIndex<R> {
                     claims: claims.collect(),
                     presences: Vec::with_capacity(1),
                     child: None,
+                    remark: None,
                 },
             )
         };

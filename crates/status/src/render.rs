@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use statute_object::Digest;
 
 use crate::{
-    AncestorRef, AncestorStatus, Condition, ConditionType, Health, MAX_TARGETS, MissingRef, Phase, PolicyStatus,
-    Reason, Rivalry, Verdict,
+    AncestorRef, AncestorStatus, Condition, ConditionType, Health, MAX_TARGETS, MergeStrategy, MissingRef, Phase,
+    PolicyStatus, Reason, Rivalry, Verdict,
     api::{MAX_MISSING, MAX_RIVALS},
     clip::clip,
     conditions::{self, Finding},
@@ -18,6 +18,10 @@ use crate::{
 
 /// Kuadrant's condition. A leftover one is removed, since nobody keeps it true.
 pub(crate) const LEGACY: &str = "Enforced";
+
+/// The conditions that Flux and other users of kstatus read. Each is there only while it holds.
+const RECONCILING: &str = "Reconciling";
+const STALLED: &str = "Stalled";
 
 /// What every condition of one status is stamped with.
 #[derive(Clone, Copy)]
@@ -60,7 +64,7 @@ impl<R> Verdict<R> {
                 "{left_out} of the targets have no entry in status.ancestors, which other controllers have filled; {accepted}"
             );
         }
-        PolicyStatus {
+        let status = PolicyStatus {
             observed_generation: Some(stamp.generation),
             phase: Some(phase),
             merge_strategy: Some(policy.strategy),
@@ -75,7 +79,14 @@ impl<R> Verdict<R> {
                 Some(_) => stored.confirmed.clone(),
                 None => None,
             },
-        }
+        };
+        let unhealthy = match phase {
+            Phase::ActiveMonitor | Phase::ActiveProtect => return status,
+            Phase::Overridden if status.is_replaced_default() => return status,
+            Phase::Overridden | Phase::Rejected => STALLED,
+            Phase::Unscheduled | Phase::Scheduled | Phase::Pending => RECONCILING,
+        };
+        status.with_summary(unhealthy, true, phase.as_str(), Some(stored), now)
     }
 
     /// The first four conditions at the top level.
@@ -84,6 +95,9 @@ impl<R> Verdict<R> {
         let claims = policy.targets.iter().zip(&self.claims);
         let (held, refused): (Vec<_>, Vec<_>) = claims.partition(|(_, claim)| matches!(claim, Claim::Held { .. }));
         let mut findings = vec![conditions::accepted(policy, held.first().or(refused.first()).copied())];
+        if let Some((remark, (Reason::Accepted, message))) = self.remark.as_ref().zip(findings.first_mut()) {
+            message.extend(["; ", remark]);
+        }
         if policy.rules.is_ok() && !held.is_empty() {
             let targets: Vec<_> = held.iter().map(|(target, _)| *target).collect();
             let refused: Vec<_> =
@@ -135,22 +149,36 @@ impl<R> Verdict<R> {
 
 impl PolicyStatus {
     /// The same with Kuadrant's `Enforced`, for scripts that wait on that. It holds exactly in the phase `ActiveProtect`.
-    pub fn with_enforced(mut self, stored: Option<&Self>, now: Timestamp) -> Self {
-        let status = (self.phase == Some(Phase::ActiveProtect)).into();
+    pub fn with_enforced(self, stored: Option<&Self>, now: Timestamp) -> Self {
+        let reason = self.phase.filter(|phase| *phase != Phase::ActiveProtect).map_or(LEGACY, Phase::as_str);
+        let holds = self.phase == Some(Phase::ActiveProtect);
+        self.with_summary(LEGACY, holds, reason, stored, now)
+    }
+
+    /// The same with a further condition, whose message explains the phase.
+    fn with_summary(mut self, r#type: &str, holds: bool, reason: &str, stored: Option<&Self>, now: Timestamp) -> Self {
         let unflipped = stored
             .into_iter()
             .flat_map(|stored| &stored.conditions)
-            .find(|old| old.r#type == LEGACY && old.status == status);
+            .find(|old| old.r#type == r#type && old.status == holds.into());
         self.conditions.push(Condition {
-            r#type: LEGACY.into(),
-            status,
-            reason: self.phase.filter(|phase| *phase != Phase::ActiveProtect).map_or(LEGACY, Phase::as_str).into(),
+            r#type: r#type.into(),
+            status: holds.into(),
+            reason: reason.into(),
             message: self.summary().into(),
             observed_generation: self.observed_generation,
             last_transition_time: unflipped
                 .map_or(Timestamp::from_second(now.as_second()).unwrap_or(now), |old| old.last_transition_time),
         });
         self
+    }
+
+    /// Whether it is a Gateway's default, and has lost only by being one. That is the usual life of a deny-all.
+    fn is_replaced_default(&self) -> bool {
+        let is_default = |strategy| matches!(strategy, MergeStrategy::AtomicDefaults | MergeStrategy::PatchDefaults);
+        self.merge_strategy.is_some_and(is_default)
+            && self.ancestors.iter().all(|entry| entry.ancestor_ref.kind.as_deref() == Some("Gateway"))
+            && self.overridden_by.iter().all(|rival| is_default(rival.strategy))
     }
 
     /// Only what other controllers have written, on a policy of this kind.
@@ -169,7 +197,7 @@ impl PolicyStatus {
 }
 
 fn is_ours(condition: &Condition) -> bool {
-    condition.r#type == LEGACY || ConditionType::parse(&condition.r#type).is_some()
+    [LEGACY, RECONCILING, STALLED].contains(&&*condition.r#type) || ConditionType::parse(&condition.r#type).is_some()
 }
 
 impl Stamp {

@@ -21,6 +21,7 @@ pub struct Verdict<R> {
     pub(crate) presences: Vec<Presence<R>>,
     /// The status of the policy through which this one acts.
     pub(crate) child: Option<Arc<PolicyStatus>>,
+    pub(crate) remark: Option<String>,
 }
 
 /// How a policy stands with one of its targets.
@@ -62,6 +63,11 @@ impl<R> Verdict<R> {
     /// The policy, at the generation that was judged.
     pub fn policy(&self) -> &Arc<Policy<R>> {
         &self.policy
+    }
+
+    /// Adds what is surprising in how it meets its scopes. It is shown with `Accepted`.
+    pub fn remark(&mut self, remark: String) {
+        self.remark = Some(remark);
     }
 
     /// Its share of the outcome in each scope that it reaches.

@@ -1,6 +1,6 @@
 //! One pass from TLSPolicies to Certificates and verdicts.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use statute_object::{Address, Body, Key, Meta, Object, Pass, Reports};
 use statute_owned::listener::{ListenerInputs, ListenerReconciler};
@@ -11,6 +11,7 @@ use crate::{
     Template, TlsPolicy,
     certificate::{Certificate, ClusterIssuer, Issuer},
     listeners,
+    secrets::Secrets,
 };
 
 /// Programs cert-manager's Certificates.
@@ -60,23 +61,30 @@ impl Controller for TlsController {
             topology: &topology,
             stored: &certificates,
         };
-        let (verdicts, coverage) =
-            self.0.reconcile(&inputs, &listeners::eligible(&topology), pass, |objects, policy, template, pass| {
-                let clash = || {
-                    listeners::filled_by_another(objects.post, &certificates)
-                        .filter(|_| policy.key.namespace != objects.post.parent().namespace)
-                };
-                listeners::obstacle(objects.post, &policy.key, template).or_else(clash).map_or(Ok(()), Err)?;
-                let trouble = caches.issuer(policy, template)?;
-                let gaps = objects.names.iter().zip(&objects.post.parts).map(|(name, secret)| {
-                    let spec = template.for_listener(objects.post.hostname, secret);
-                    let stored = objects.put(name, policy, &spec, |found| found.spec.means(&spec), pass);
-                    stored.map_or_else(Some, |(address, meta, found)| {
-                        awaited(&address, meta.generation, found, trouble.as_deref())
-                    })
+        let ((secrets, listeners), mut gaps) = (Secrets::new(&topology, &policy_index, &certificates), BTreeMap::new());
+        let (verdicts, coverage) = self.0.reconcile(&inputs, &listeners, pass, |objects, policy, template, pass| {
+            let listener = objects.post;
+            let clash = || {
+                listeners::filled_by_another(listener, &certificates)
+                    .filter(|_| policy.key.namespace != listener.parent().namespace)
+            };
+            secrets.obstacle(listener, policy).or_else(clash).map_or(Ok(()), Err)?;
+            let (trouble, mut worst) = (caches.issuer(policy, template)?, None);
+            for (name, secret) in objects.names.iter().zip(&listener.parts) {
+                let key = listener.parent().sibling(*secret);
+                let spec = template.for_secret(secret, secrets.names(&key));
+                let stored = objects.put(name, policy, &spec, |found| found.spec.means(&spec), pass);
+                let gap = stored.map_or_else(Some, |(address, meta, found)| {
+                    awaited(&address, meta.generation, found, trouble.as_deref())
                 });
-                Ok(gaps.fold(None, Gap::worse))
-            });
+                worst = Gap::worse(worst, gap.clone());
+                gaps.insert(key, gap);
+            }
+            secrets.borrowed(listener).iter().try_fold(worst, |worst, key| {
+                let blocked = || Obstacle::because(format!("the listener that fills the Secret {key} is blocked"));
+                Ok(Gap::worse(worst, gaps.get(key).ok_or_else(blocked)?.clone()))
+            })
+        });
         Report::new(verdicts, coverage)
     }
 }

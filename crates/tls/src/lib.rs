@@ -14,6 +14,7 @@ mod controller;
 mod kind;
 mod listeners;
 mod offline;
+mod secrets;
 mod template;
 
 pub use api::TlsSpec;

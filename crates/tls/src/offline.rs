@@ -1,11 +1,11 @@
 //! TLSPolicies without a cluster.
 
-use statute_object::Pass;
+use statute_object::{Objects, Pass};
 use statute_policy::{Offline, OfflineInputs, Policies, RuleSummary};
 use statute_status::{Evidence, Verdicts};
 use statute_topology::Topology;
 
-use crate::{Template, TlsPolicy, listeners};
+use crate::{Template, TlsPolicy, secrets::Secrets};
 
 impl Offline for TlsPolicy {
     const TOPIC: &'static str = "TLS";
@@ -22,9 +22,10 @@ impl Offline for TlsPolicy {
 /// Judges policies as if cert-manager and every issuer existed and confirmed at once.
 pub fn judge(topology: &Topology, policies: Policies<TlsPolicy>) -> Verdicts<Template> {
     let policy_index = topology.policy_index(policies);
-    let outcomes = listeners::eligible(topology).into_iter().map(|listener| {
+    let (secrets, listeners) = Secrets::new(topology, &policy_index, &Objects::new());
+    let outcomes = listeners.into_iter().map(|listener| {
         let mut outcome = policy_index.outcome(&listener.scope);
-        outcome.block(|kept| listeners::obstacle(&listener, &kept.source.key, &kept.rule.body));
+        outcome.block(|kept| secrets.obstacle(&listener, kept.source));
         outcome.into()
     });
     policy_index.verdicts(&outcomes.collect::<Vec<_>>(), |_| Evidence::confirmed())

@@ -18,7 +18,7 @@ const DEFAULT_DURATION: Duration = Duration::from_hours(90 * 24);
 /// Kuadrant writes these out, and cert-manager would take leaving them out for a change.
 const DEFAULT_USAGES: [&str; 2] = ["digital signature", "key encipherment"];
 
-/// A Certificate's spec, lacking only the hostname and the Secret.
+/// A Certificate's spec, lacking only the hostnames and the Secret.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Template(CertificateSpec);
 
@@ -103,8 +103,8 @@ impl Template {
         &self.0.issuer_ref
     }
 
-    pub(crate) fn for_listener(&self, hostname: &Hostname, secret: &str) -> CertificateSpec {
-        CertificateSpec { dns_names: vec![hostname.clone()], secret_name: secret.into(), ..self.0.clone() }
+    pub(crate) fn for_secret(&self, secret: &str, dns_names: Vec<Hostname>) -> CertificateSpec {
+        CertificateSpec { dns_names, secret_name: secret.into(), ..self.0.clone() }
     }
 }
 

@@ -9,6 +9,7 @@ pub(crate) mod login;
 pub(crate) mod routing;
 pub(crate) mod switching;
 pub(crate) mod tenants;
+pub(crate) mod tls;
 pub(crate) mod tokens;
 
 pub(crate) use crate::{filter_cases as filter, quota_cases as quota, tenant_cases as shared};
@@ -38,6 +39,7 @@ macro_rules! tests {
                 filter::the_first_request_after_programmed_gets_the_new_policy,
                 tenants::a_tenant_past_its_share_harms_no_neighbour,
                 tenants::secrets_are_confined,
+                tls::listeners_that_share_a_secret_are_served_one_certificate,
                 tenants::a_listener_with_no_route_is_as_its_status_says,
                 switching::a_filter_is_taken_over_under_load,
                 switching::a_gateway_switches_either_way_under_load,

@@ -89,7 +89,7 @@ async fn main() -> anyhow::Result<()> {
             Part::Filter => filter::measure(&arguments.filter_routes, arguments.requests).await?,
             Part::Tokens => filter::tokens::measure().await?,
             Part::Gateway => gateway::measure(&arguments.filter_routes).await?,
-            Part::Idle => run::idle().await?,
+            Part::Idle => run::idle(Duration::from_secs(arguments.quiet)).await?,
         }
     }
     Ok(())

@@ -171,13 +171,18 @@ fn cert_manager_status(subject: &Subject<'_>) -> Value {
     json!({"conditions": [subject.condition("Ready", "DoesNotExist")]})
 }
 
-/// It keeps to the first provider that it has tried, and to the zone once it has found one.
+/// It keeps to the first provider that it has tried, and to the zone once it has found one. For a delegated record it is on
+/// a secondary cluster.
 fn dns_operator_status(subject: &Subject<'_>) -> Value {
     let (data, generation) = (&subject.object.data, subject.object.metadata.generation);
+    let conditions = [subject.condition("Ready", "ProviderError")];
+    if data.pointer("/spec/delegate") == Some(&Value::Bool(true)) {
+        return json!({"conditions": conditions, "remoteRecordStatuses": {"primary": {"conditions": conditions}}});
+    }
     let provider = data.pointer("/status/providerRef").or(data.pointer("/spec/providerRef")).cloned();
     let zone = data.pointer("/status/zoneID").and_then(Value::as_str).unwrap_or_default();
     json!({
-        "conditions": [subject.condition("Ready", "ProviderError")],
+        "conditions": conditions,
         "observedGeneration": generation,
         "providerRef": provider.unwrap_or(json!({"name": "default"})),
         "zoneID": if subject.succeeds { "zone" } else { zone },

@@ -25,6 +25,21 @@ pub(crate) trait Implementation {
     /// Watches the types below, and whatever else it reads.
     fn watch(&self, flags: &ProviderFlags, caches: &mut ProviderCaches, watches: &mut Watches);
 
+    /// The type that holds a GatewayClass's parameters, if those matter.
+    fn parameters_resource(&self) -> Option<Resource> {
+        None
+    }
+
+    /// What in a class's parameters keeps the filter from running, as the rest of a sentence about the class.
+    fn class_fault(&self, _class: &Key, _caches: &ProviderCaches) -> Option<String> {
+        None
+    }
+
+    /// The same, from a store.
+    fn class_fault_in(&self, _class: &Key, _store: &Store) -> Option<String> {
+        None
+    }
+
     /// The type that carries the filter.
     fn filter_resource(&self) -> Resource;
 

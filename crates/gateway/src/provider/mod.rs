@@ -7,6 +7,7 @@ mod spec;
 pub(crate) mod flags;
 pub(crate) mod implementation;
 pub(crate) mod route_order;
+pub(crate) mod support;
 
 use statute_object::{Address, Key};
 use statute_topology::GatewayNode;

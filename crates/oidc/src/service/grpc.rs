@@ -41,21 +41,13 @@ pub(super) async fn serve(listener: TcpListener, service: Arc<LoginService>, sto
     });
     let (connections, mut stop) = (GracefulShutdown::new(), pin!(stop));
     loop {
-        let accepted = tokio::select! {
-            accepted = listener.accept() => accepted,
+        let stream = tokio::select! {
+            stream = statute_runtime::accept(&listener) => TokioIo::new(stream),
             () = &mut stop => break,
         };
-        match accepted.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
-            Ok(stream) => {
-                let connection =
-                    http2::Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(stream), answer.clone());
-                tokio::spawn(connections.watch(connection));
-            }
-            Err(error) => {
-                tracing::warn!(%error, "cannot accept a connection");
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
-        }
+        tokio::spawn(
+            connections.watch(http2::Builder::new(TokioExecutor::new()).serve_connection(stream, answer.clone())),
+        );
     }
     drop(listener);
     drop(tokio::time::timeout(DRAIN, connections.shutdown()).await);

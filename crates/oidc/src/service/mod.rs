@@ -24,7 +24,6 @@ use statute_object::{Key, Object};
 use statute_policy::{Cache, Watches};
 use statute_probe::Pod;
 use statute_runtime::Service;
-use tokio::net::TcpListener;
 
 use self::{
     fetch::{Fetcher, Origin},
@@ -108,8 +107,7 @@ impl Service for LoginService {
     }
 
     async fn run(self: Arc<Self>, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
-        let listener = TcpListener::bind(self.listen)
-            .await
+        let listener = statute_runtime::listen(self.listen)
             .with_context(|| format!("cannot listen on {} (--listen)", self.listen))?;
         tokio::select! {
             () = grpc::serve(listener, self.clone(), stop) => Ok(()),

@@ -131,8 +131,9 @@ impl<'a, R, W: ListenerResource> ListenerObjects<'a, R, W> {
         meta.annotations.insert(LISTENER.into(), self.post.annotation());
         let others = meta.owner_references.iter().filter(|owner| !is_of(owner, kind));
         let others = others.map(|owner| Owner { controller: false, ..owner.clone() });
-        let policies =
-            self.possible_owners(&meta).map(|policy| policy.meta.as_owner(kind, policy.key == in_effect.key));
+        let policies = self
+            .possible_owners(&meta)
+            .map(|policy| policy.meta.as_owner(kind, policy.key == in_effect.key).as_set_in(&meta));
         meta.owner_references = policies.chain(others).collect();
         meta.annotations.remove(POLICY_UID);
         if in_effect.key.namespace != name.namespace {

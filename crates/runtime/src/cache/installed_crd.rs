@@ -2,24 +2,34 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use kube::{Client, api::GetParams, core::Request};
+use futures::TryStreamExt;
+use kube::{
+    Client,
+    api::{GetParams, WatchEvent, WatchParams},
+    core::Request,
+};
 use serde::{Deserialize, de::IgnoredAny};
 use statute_object::Resource;
 use tokio::time;
 
 const DEADLINE: Duration = Duration::from_secs(30);
 
-#[derive(Deserialize)]
+/// How often to look for a CRD where it cannot be watched.
+const LOOK_AGAIN: Duration = Duration::from_secs(2);
+
+const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
+#[derive(Clone, Deserialize)]
 struct Definition {
     spec: Spec,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Spec {
     versions: Vec<Version>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(crate) struct Version {
     name: String,
     served: bool,
@@ -27,10 +37,16 @@ pub(crate) struct Version {
     schema: BTreeMap<String, Node<Node<IgnoredAny>>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Node<T> {
     #[serde(default = "BTreeMap::new")]
     properties: BTreeMap<String, T>,
+}
+
+impl Definition {
+    fn serving(self, resource: Resource) -> Option<Version> {
+        self.spec.versions.into_iter().find(|version| version.served && version.name == resource.version)
+    }
 }
 
 impl Version {
@@ -43,16 +59,34 @@ impl Version {
 
 /// Our version of a type, if a CRD serves it. Nothing if the API server will not say.
 pub(crate) async fn served(client: &Client, resource: Resource) -> Option<Option<Version>> {
-    let definitions = Request::new("/apis/apiextensions.k8s.io/v1/customresourcedefinitions");
-    let request = definitions.get(&resource.definition(), &GetParams::default()).ok()?;
+    let request = Request::new(DEFINITIONS).get(&resource.definition(), &GetParams::default()).ok()?;
     match time::timeout(DEADLINE, client.request::<Definition>(request)).await.ok()? {
-        Ok(found) => {
-            Some(found.spec.versions.into_iter().find(|version| version.served && version.name == resource.version))
-        }
+        Ok(found) => Some(found.serving(resource)),
         Err(kube::Error::Api(status)) if status.is_not_found() => Some(None),
         Err(error) => {
             tracing::warn!(crd = resource.definition(), %error, "cannot tell whether it is installed");
             None
         }
+    }
+}
+
+/// Waits until a type may be served, or for at most some seconds.
+pub(crate) async fn until_served(client: &Client, resource: Resource, seconds: u32) {
+    let watch = async {
+        let parameters = WatchParams::default().fields(&format!("metadata.name={}", resource.definition()));
+        let request = Request::new(DEFINITIONS).watch(&parameters.timeout(seconds), "")?;
+        let mut events = std::pin::pin!(client.request_events::<Definition>(request).await?);
+        while let Some(event) = events.try_next().await? {
+            if let WatchEvent::Added(found) | WatchEvent::Modified(found) = event
+                && found.serving(resource).is_some()
+            {
+                return anyhow::Ok(true);
+            }
+        }
+        Ok(false)
+    };
+    let earliest = time::sleep(LOOK_AGAIN);
+    if !matches!(time::timeout(Duration::from_secs(seconds.into()), watch).await, Ok(Ok(true))) {
+        earliest.await;
     }
 }

@@ -20,8 +20,9 @@ use crate::cache::{
     raw_object::{Raw, api_resource},
 };
 
-/// How often to look for a CRD that is not installed.
-const LOOK_AGAIN: Duration = Duration::from_secs(2);
+/// The server ends each watch after so many seconds, and one that is silent for 5 more is given up. That finds a dead
+/// connection where there is no HTTP/2 to ping it.
+pub(crate) const WATCH_SECONDS: u32 = 50;
 
 /// The client has no read timeout, and kube's watcher sets none on a list.
 const LIST_DEADLINE: Duration = Duration::from_mins(1);
@@ -30,7 +31,7 @@ const LIST_DEADLINE: Duration = Duration::from_mins(1);
 const STEADY: Duration = Duration::from_secs(30);
 
 /// A page is held as JSON until it is decoded, so this bounds the peak of memory.
-const PAGE_SIZE: u32 = 250;
+const PAGE_SIZE: u32 = 100;
 
 const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(100))
@@ -70,7 +71,7 @@ impl Watcher {
                     tracing::info!(crd = resource.definition(), "not installed; it will be picked up when it is");
                     self.watch.update(Update::NotInstalled);
                 }
-                time::sleep(LOOK_AGAIN).await;
+                installed_crd::until_served(&self.client, resource, WATCH_SECONDS).await;
             }
             match ended {
                 _ if absent => {}
@@ -92,6 +93,7 @@ impl Watcher {
             label_selector: labels,
             field_selector: name.map(|name| format!("metadata.name={name}")),
             page_size: Some(PAGE_SIZE),
+            timeout: Some(WATCH_SECONDS),
             ..Default::default()
         };
         let mut events = pin!(watcher::watcher(api, config));

@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use futures::TryStreamExt;
 use jiff::Timestamp;
 use k8s_openapi::{
     api::coordination::v1::{Lease, LeaseSpec},
@@ -12,16 +13,16 @@ use k8s_openapi::{
 };
 use kube::{
     Api, Client,
-    api::{ObjectMeta, PostParams},
+    api::{ObjectMeta, PostParams, WatchEvent, WatchParams},
 };
 use tokio::{
     sync::watch,
     time::{self, Instant},
 };
 
-use crate::leader::claim::Claim;
+use crate::{cache::watcher::WATCH_SECONDS, leader::claim::Claim};
 
-/// How often a standby looks at the Lease.
+/// How often a standby looks at the Lease where it cannot watch it.
 const POLL: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
@@ -44,22 +45,26 @@ impl Elector {
         let mut failing = false;
         loop {
             let result = time::timeout(self.duration / 3, self.contend()).await;
-            let mut pause = POLL.min(self.duration / 5);
+            let mut pause = time::sleep(POLL.min(self.duration / 5));
             match result
                 .map_err(|_| "no answer in time".to_owned())
                 .and_then(|result| result.map_err(|error| error.to_string()))
             {
                 Ok(claim) => {
                     failing = false;
-                    pause = claim.map_or(pause, |_| self.duration / 5);
                     claims.send_if_modified(|held| std::mem::replace(held, claim) != claim);
+                    if claim.is_some() {
+                        pause = time::sleep(self.duration / 5);
+                    } else if self.watch().await.is_some() {
+                        continue;
+                    }
                 }
                 Err(error) if !std::mem::replace(&mut failing, true) => {
                     tracing::warn!(lease = self.name, error, "cannot read or write the Lease");
                 }
                 Err(_) => {}
             }
-            time::sleep(pause).await;
+            pause.await;
         }
     }
 
@@ -109,17 +114,35 @@ impl Elector {
         Ok(())
     }
 
+    /// Follows another's Lease until it may be free. Nothing if the watch has ended before that.
+    async fn watch(&mut self) -> Option<()> {
+        let parameters = WatchParams::default().fields(&format!("metadata.name={}", self.name)).timeout(WATCH_SECONDS);
+        let version = self.seen.as_ref()?.0.metadata.resource_version.clone()?;
+        let (api, until) = (self.api.clone(), self.held_until()?);
+        let mut events = std::pin::pin!(time::timeout_at(until, api.watch(&parameters, &version)).await.ok()?.ok()?);
+        while let Some(until) = self.held_until() {
+            let Ok(event) = time::timeout_at(until, events.try_next()).await else { break };
+            match event.ok()?? {
+                WatchEvent::Modified(lease) => self.seen = Some((lease, Instant::now())),
+                WatchEvent::Bookmark(_) => {}
+                _ => return None,
+            }
+        }
+        Some(())
+    }
+
     fn is_mine(&self) -> bool {
         self.seen.as_ref().is_some_and(|(lease, _)| holder(lease) == Some(&self.identity))
     }
 
     fn is_free(&self) -> bool {
-        self.seen.as_ref().is_none_or(|(lease, since)| {
-            let seconds = lease.spec.as_ref().and_then(|spec| spec.lease_duration_seconds);
-            let duration =
-                seconds.and_then(|seconds| seconds.try_into().ok()).map_or(self.duration, Duration::from_secs);
-            holder(lease).is_none() || since.elapsed() >= duration
-        })
+        self.held_until().is_none_or(|until| Instant::now() >= until)
+    }
+
+    fn held_until(&self) -> Option<Instant> {
+        let (lease, since) = self.seen.as_ref().filter(|(lease, _)| holder(lease).is_some())?;
+        let seconds = lease.spec.as_ref().and_then(|spec| spec.lease_duration_seconds);
+        Some(*since + seconds.and_then(|seconds| seconds.try_into().ok()).map_or(self.duration, Duration::from_secs))
     }
 
     /// The Lease as it should be now that we hold it, and the number of the term.

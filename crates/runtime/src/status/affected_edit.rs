@@ -56,9 +56,9 @@ impl ConditionEditor<'_> {
     pub(crate) fn edit(&self, json: &str, wanted: &Wanted) -> Option<Value> {
         let before: Value = serde_json::from_str(json).ok()?;
         let mut status = before.clone();
-        self.set(&mut status, wanted.get(&Place::Whole));
+        self.set(&mut status, wanted.get(&Place::Whole), Some(self.generation));
         for listener in status.get_mut("listeners").and_then(Value::as_array_mut).into_iter().flatten() {
-            self.set(listener, wanted.get(&Place::Listener(text(listener, "/name").into())));
+            self.set(listener, wanted.get(&Place::Listener(text(listener, "/name").into())), Some(self.generation));
         }
         for place in wanted.keys() {
             let Place::Under(gateway) = place else { continue };
@@ -70,16 +70,20 @@ impl ConditionEditor<'_> {
             }
         }
         if let Some(parents) = status.get_mut("parents").and_then(Value::as_array_mut) {
+            // Argo CD takes a route for healthy once any entry has its generation. Ours must not be the first.
+            let others = parents.iter().filter(|parent| gateway_of(parent).is_none());
+            let conditions = others.filter_map(|parent| parent.get("conditions")?.as_array()).flatten();
+            let reported = conditions.filter_map(|condition| condition.get("observedGeneration")?.as_i64()).max();
             parents.retain_mut(|parent| {
                 let Some(gateway) = gateway_of(parent) else { return true };
-                self.set(parent, wanted.get(&Place::Under(gateway)));
+                self.set(parent, wanted.get(&Place::Under(gateway)), reported);
                 parent.pointer("/conditions/0").is_some()
             });
         }
         (status != before).then_some(status)
     }
 
-    fn set(&self, holder: &mut Value, policies: Option<&BTreeSet<Key>>) {
+    fn set(&self, holder: &mut Value, policies: Option<&BTreeSet<Key>>, generation: Option<i64>) {
         let is_ours = |condition: &Value| text(condition, "/type") == self.condition;
         let Some(policies) = policies else {
             if let Some(conditions) = holder.get_mut("conditions").and_then(Value::as_array_mut) {
@@ -92,14 +96,17 @@ impl ConditionEditor<'_> {
         let hidden = policies.len() - names.len();
         let more = if hidden > 0 { format!(" and {hidden} more") } else { String::new() };
         let mark = |since: &str| {
-            json!({
+            let mut mark = json!({
                 "type": self.condition,
                 "status": "True",
                 "reason": "Accepted",
                 "message": format!("Object affected by {} [{}]{more}", self.kind, names.join(" ")),
-                "observedGeneration": self.generation,
                 "lastTransitionTime": since,
-            })
+            });
+            if let Some((fields, generation)) = mark.as_object_mut().zip(generation) {
+                fields.insert("observedGeneration".into(), generation.into());
+            }
+            mark
         };
         let has_room = conditions.len() < MAX_CONDITIONS;
         match conditions.iter_mut().find(|condition| is_ours(condition)) {
@@ -120,6 +127,10 @@ mod tests {
         let (other, listener, under) =
             (json!({"type": "other"}), Place::Listener("web".into()), Place::Under(Key::new("a", "gw")));
         let entry = |conditions: &[&Value]| json!({"controllerName": CONTROLLER, "parentRef": {"group": GATEWAY_API, "kind": "Gateway", "namespace": "a", "name": "gw"}, "conditions": conditions});
+        let gateways = |generation: i64| json!({"conditions": [{"observedGeneration": generation}]});
+        let (mut behind, mut unreported) = (mark.clone(), mark.clone());
+        behind["observedGeneration"] = 1.into();
+        unreported.as_object_mut().unwrap().remove("observedGeneration");
         let table = [
             (json!({}), Some(Place::Whole), Some(json!({"conditions": [mark]}))),
             (json!({"conditions": [mark]}), Some(Place::Whole), None),
@@ -131,7 +142,21 @@ mod tests {
                 Some(listener),
                 Some(json!({"listeners": [{"name": "web", "conditions": [mark]}]})),
             ),
-            (json!({"parents": [other]}), Some(under.clone()), Some(json!({"parents": [other, entry(&[&mark])]}))),
+            (
+                json!({"parents": [other]}),
+                Some(under.clone()),
+                Some(json!({"parents": [other, entry(&[&unreported])]})),
+            ),
+            (
+                json!({"parents": [gateways(1)]}),
+                Some(under.clone()),
+                Some(json!({"parents": [gateways(1), entry(&[&behind])]})),
+            ),
+            (
+                json!({"parents": [gateways(2), entry(&[&behind])]}),
+                Some(under.clone()),
+                Some(json!({"parents": [gateways(2), entry(&[&mark])]})),
+            ),
             (json!({"parents": vec![&other; 31]}), Some(under), None),
             (json!({"parents": [entry(&[&mark, &other])]}), None, Some(json!({"parents": [entry(&[&other])]}))),
             (json!({"parents": [entry(&[&mark])]}), None, Some(json!({"parents": []}))),

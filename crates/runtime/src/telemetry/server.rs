@@ -1,6 +1,6 @@
 //! A small HTTP server for `GET` endpoints.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc};
 
 use bytes::Bytes;
 use http::{HeaderValue, Response, StatusCode, header::CONTENT_TYPE};
@@ -14,14 +14,7 @@ pub async fn serve(listener: TcpListener, answer: impl Fn(&str) -> (StatusCode, 
     let answer = Arc::new(answer);
     let mut connections = JoinSet::new();
     loop {
-        let stream = match listener.accept().await {
-            Ok((stream, _)) => stream,
-            Err(error) => {
-                tracing::warn!(%error, "cannot accept a connection");
-                tokio::time::sleep(Duration::from_millis(100)).await;
-                continue;
-            }
-        };
+        let stream = crate::accept(&listener).await;
         let answer = answer.clone();
         let service = service_fn(move |request| {
             let (status, text) = answer(request.uri().path());

@@ -1,5 +1,6 @@
 //! Envoy Gateway: an EnvoyExtensionPolicy carries the filter, and an EnvoyPatchPolicy adds each cluster.
 
+mod merged;
 mod misdirected;
 mod overrides;
 mod resources;
@@ -11,7 +12,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde_json::json;
 use statute_filter_core::backend::login;
 use statute_filter_core::config::Naming;
-use statute_object::{Address, Canonical, Key, Object, Resource, Store};
+use statute_object::{Address, Body, Canonical, Key, Object, Resource, Store};
 use statute_policy::{Selection, Watches};
 use statute_probe::Pod;
 use statute_status::Gap;
@@ -48,9 +49,23 @@ impl Implementation for EnvoyGateway {
         caches.watch::<EnvoyExtensionPolicy>(watches);
         caches.watch::<EnvoyPatchPolicy>(watches);
         caches.watch_other::<ExtensionTargets>(watches, Selection::default());
+        caches.watch_other::<merged::Class>(watches, Selection::default());
+        caches.watch_other::<merged::EnvoyProxy>(watches, Selection::default());
         if flags.verify_proxies {
             caches.watch_pods(watches, OWNER_NAME);
         }
+    }
+
+    fn parameters_resource(&self) -> Option<Resource> {
+        Some(merged::EnvoyProxy::RESOURCE)
+    }
+
+    fn class_fault(&self, class: &Key, caches: &ProviderCaches) -> Option<String> {
+        merged::fault(class, &caches.others(), &caches.others())
+    }
+
+    fn class_fault_in(&self, class: &Key, store: &Store) -> Option<String> {
+        merged::fault(class, &store.objects(), &store.objects())
     }
 
     fn filter_resource(&self) -> Resource {

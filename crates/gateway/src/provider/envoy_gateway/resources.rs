@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 use statute_object::{Canonical, Resource};
 
 use crate::resource::ResourceKind;
@@ -27,6 +27,10 @@ impl ResourceKind for EnvoyExtensionPolicy {
             config: Option<&'a RawValue>,
         }
         Some(spec.read::<Spec<'_>>()?.wasm.first()?.config?.get().into())
+    }
+
+    fn image(spec: &Canonical) -> Option<String> {
+        Some(spec.read::<Value>()?.pointer("/wasm/0/code/image/url")?.as_str()?.into())
     }
 }
 

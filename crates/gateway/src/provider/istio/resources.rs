@@ -23,6 +23,10 @@ impl ResourceKind for WasmPlugin {
         }
         Some(spec.read::<Spec<'_>>()?.plugin_config.get().into())
     }
+
+    fn image(spec: &Canonical) -> Option<String> {
+        Some(spec.read::<Value>()?.get("url")?.as_str()?.into())
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]

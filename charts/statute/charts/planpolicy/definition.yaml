@@ -1,0 +1,518 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    gateway.networking.k8s.io/policy: direct
+  name: planpolicies.extensions.kuadrant.io
+spec:
+  group: extensions.kuadrant.io
+  names:
+    kind: PlanPolicy
+    listKind: PlanPolicyList
+    plural: planpolicies
+    singular: planpolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: >-
+        .status.ancestors[?(@.controllerName=="kuadrant.io/planpolicy-controller")].ancestorRef.kind
+      name: Target Kind
+      priority: 1
+      type: string
+    - jsonPath: >-
+        .status.ancestors[?(@.controllerName=="kuadrant.io/planpolicy-controller")].ancestorRef.name
+      name: Target
+      type: string
+    - jsonPath: >-
+        .status.ancestors[?(@.controllerName=="kuadrant.io/planpolicy-controller")].ancestorRef.sectionName
+      name: Section
+      priority: 1
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Programmed")].reason
+      name: Programmed
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Sorts authenticated callers into tiers, each with its own limits.
+        properties:
+          spec:
+            description: What the policy asks for, and where.
+            properties:
+              counters:
+                description: >-
+                  Each combination of these values has a quota of its own. With none, a tier's
+                  callers share one on each route.
+                items:
+                  description: What to count separately.
+                  properties:
+                    expression:
+                      description: CEL that yields a string or a number, such as `source.remote_address`.
+                      minLength: 1
+                      type: string
+                  required:
+                  - expression
+                  type: object
+                type: array
+              mode:
+                default: protect
+                description: >-
+                  With `monitor` the policy is evaluated on live traffic, denies nothing, and
+                  displaces no other policy.
+                enum:
+                - protect
+                - monitor
+                type: string
+              plans:
+                description: >-
+                  A caller belongs to the first whose predicate holds. One who belongs to none is
+                  not limited.
+                items:
+                  properties:
+                    limits:
+                      description: The tier's quotas of requests. With none, they are not limited.
+                      properties:
+                        custom:
+                          description: The most in other windows.
+                          items:
+                            description: So many in so long.
+                            properties:
+                              limit:
+                                description: >-
+                                  How many requests, or for a TokenRateLimitPolicy how many tokens, are allowed
+                                  in each window.
+                                format: int64
+                                type: integer
+                              window:
+                                description: The window's length, such as `10s` or `1h30m`. It is cut down to whole seconds.
+                                pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                                type: string
+                            required:
+                            - limit
+                            - window
+                            type: object
+                          type: array
+                        daily:
+                          description: The most in 24 hours.
+                          format: int64
+                          type: integer
+                        monthly:
+                          description: The most in 730 hours.
+                          format: int64
+                          type: integer
+                        weekly:
+                          description: The most in 168 hours.
+                          format: int64
+                          type: integer
+                        yearly:
+                          description: The most in 8,760 hours.
+                          format: int64
+                          type: integer
+                      type: object
+                    predicate:
+                      description: >-
+                        CEL that Authorino evaluates once the caller is known. If it fails, the next
+                        tier is tried.
+                      minLength: 1
+                      type: string
+                    tier:
+                      description: The tier's name. Changing it resets its counters.
+                      type: string
+                    tokens:
+                      description: Its quotas of LLM tokens, on HTTPRoutes. With none, they are not limited.
+                      properties:
+                        custom:
+                          description: The most in other windows.
+                          items:
+                            description: So many in so long.
+                            properties:
+                              limit:
+                                description: >-
+                                  How many requests, or for a TokenRateLimitPolicy how many tokens, are allowed
+                                  in each window.
+                                format: int64
+                                type: integer
+                              window:
+                                description: The window's length, such as `10s` or `1h30m`. It is cut down to whole seconds.
+                                pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                                type: string
+                            required:
+                            - limit
+                            - window
+                            type: object
+                          type: array
+                        daily:
+                          description: The most in 24 hours.
+                          format: int64
+                          type: integer
+                        monthly:
+                          description: The most in 730 hours.
+                          format: int64
+                          type: integer
+                        weekly:
+                          description: The most in 168 hours.
+                          format: int64
+                          type: integer
+                        yearly:
+                          description: The most in 8,760 hours.
+                          format: int64
+                          type: integer
+                      type: object
+                  required:
+                  - tier
+                  - predicate
+                  type: object
+                type: array
+              shared:
+                description: >-
+                  Whether all the routes that the policy reaches draw on one quota. If not, each
+                  has its own.
+                type: boolean
+              targetRef:
+                description: The one target. Give either this or `targetRefs`.
+                properties:
+                  group:
+                    description: Always `gateway.networking.k8s.io`.
+                    maxLength: 253
+                    type: string
+                  kind:
+                    description: The object's kind.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                  name:
+                    description: The object's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  sectionName:
+                    description: >-
+                      Narrows the target to one listener or route rule. A rule without a name is
+                      `rule-1`, `rule-2` and so on.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - group
+                - kind
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: group must be gateway.networking.k8s.io
+                  rule: self.group == 'gateway.networking.k8s.io'
+                - message: kind must be Gateway or ListenerSet or HTTPRoute or GRPCRoute
+                  rule: self.kind in ['Gateway', 'ListenerSet', 'HTTPRoute', 'GRPCRoute']
+              targetRefs:
+                description: Up to 16 distinct targets. Give either this or `targetRef`.
+                items:
+                  description: An object in the policy's namespace that the policy attaches to.
+                  properties:
+                    group:
+                      description: Always `gateway.networking.k8s.io`.
+                      maxLength: 253
+                      type: string
+                    kind:
+                      description: The object's kind.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    name:
+                      description: The object's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    sectionName:
+                      description: >-
+                        Narrows the target to one listener or route rule. A rule without a name is
+                        `rule-1`, `rule-2` and so on.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - group
+                  - kind
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: group must be gateway.networking.k8s.io
+                    rule: self.group == 'gateway.networking.k8s.io'
+                  - message: kind must be Gateway or ListenerSet or HTTPRoute or GRPCRoute
+                    rule: self.kind in ['Gateway', 'ListenerSet', 'HTTPRoute', 'GRPCRoute']
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: each target may be named only once
+                  rule: "self.all(a, self.exists_one(b, a.kind == b.kind && a.name == b.name && (has(a.sectionName) ? a.sectionName : '') == (has(b.sectionName) ? b.sectionName : '')))"
+            required:
+            - plans
+            type: object
+            x-kubernetes-validations:
+            - message: give exactly one of targetRef and targetRefs
+              rule: has(self.targetRef) != has(self.targetRefs)
+          status:
+            default:
+              observedGeneration: 0
+            description: Whether the policy is in force, and if not, why and because of whom.
+            properties:
+              ancestors:
+                description: One entry for each target, in the order of the spec.
+                items:
+                  description: How the policy fares under one target.
+                  properties:
+                    ancestorRef:
+                      description: The exact target, whether it exists or not.
+                      properties:
+                        group:
+                          description: Its API group.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: Its namespace.
+                          type: string
+                        port:
+                          description: A port. Only other controllers set it.
+                          format: int32
+                          type: integer
+                        sectionName:
+                          description: A listener or a route rule.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    conditions:
+                      description: The conditions, judged over the scopes under this target.
+                      items:
+                        description: One aspect of the policy's state.
+                        properties:
+                          lastTransitionTime:
+                            description: When `status` last flipped.
+                            format: date-time
+                            type: string
+                          message:
+                            description: Why, for people.
+                            type: string
+                          observedGeneration:
+                            description: The generation that was judged.
+                            format: int64
+                            type: integer
+                          reason:
+                            description: Why, for programs.
+                            type: string
+                          status:
+                            description: Whether it holds.
+                            enum:
+                            - "True"
+                            - "False"
+                            - Unknown
+                            type: string
+                          type:
+                            description: The aspect.
+                            type: string
+                        required:
+                        - type
+                        - status
+                        - reason
+                        - message
+                        - lastTransitionTime
+                        type: object
+                      maxItems: 8
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - type
+                      x-kubernetes-list-type: map
+                    controllerName:
+                      description: Who wrote this entry.
+                      type: string
+                  required:
+                  - ancestorRef
+                  - controllerName
+                  type: object
+                maxItems: 16
+                type: array
+              conditions:
+                description: The conditions, judged over all accepted targets.
+                items:
+                  description: One aspect of the policy's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last flipped.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that was judged.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: Why, for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              confirmed:
+                description: A digest of this policy's programmed content as last confirmed.
+                type: string
+              health:
+                description: "`Warning` while `missingRefs` is not empty."
+                enum:
+                - OK
+                - Warning
+                type: string
+              mergeStrategy:
+                description: How this policy meets the policies below it.
+                enum:
+                - Atomic defaults
+                - Patch defaults
+                - Atomic overrides
+                - Patch overrides
+                - None
+                type: string
+              missingRefs:
+                description: "What the policy needs and cannot find: the first 16."
+                items:
+                  description: Something that the policy needs and cannot find.
+                  properties:
+                    kind:
+                      description: Its kind.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace, unless it is cluster-scoped.
+                      type: string
+                    sectionName:
+                      description: The listener or route rule, where a target names one.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that was judged.
+                format: int64
+                type: integer
+              overriddenBy:
+                description: "The policies that this one lost rules to: the first 8."
+                items:
+                  description: Another policy that won or lost against this one.
+                  properties:
+                    kind:
+                      description: The other policy's kind.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace.
+                      type: string
+                    rules:
+                      description: "The loser's lost rules: the first 8."
+                      items:
+                        type: string
+                      type: array
+                    strategy:
+                      description: The strategy of the step that decided.
+                      enum:
+                      - Atomic defaults
+                      - Patch defaults
+                      - Atomic overrides
+                      - Patch overrides
+                      - None
+                      type: string
+                  required:
+                  - kind
+                  - namespace
+                  - name
+                  - strategy
+                  - rules
+                  type: object
+                type: array
+              overriding:
+                description: "The policies that lost rules to this one: the first 8."
+                items:
+                  description: Another policy that won or lost against this one.
+                  properties:
+                    kind:
+                      description: The other policy's kind.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace.
+                      type: string
+                    rules:
+                      description: "The loser's lost rules: the first 8."
+                      items:
+                        type: string
+                      type: array
+                    strategy:
+                      description: The strategy of the step that decided.
+                      enum:
+                      - Atomic defaults
+                      - Patch defaults
+                      - Atomic overrides
+                      - Patch overrides
+                      - None
+                      type: string
+                  required:
+                  - kind
+                  - namespace
+                  - name
+                  - strategy
+                  - rules
+                  type: object
+                type: array
+              phase:
+                description: The conditions in one word.
+                enum:
+                - Rejected
+                - Unscheduled
+                - Overridden
+                - Scheduled
+                - Pending
+                - ActiveMonitor
+                - ActiveProtect
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

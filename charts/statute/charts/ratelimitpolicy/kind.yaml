@@ -1,0 +1,3 @@
+kind: RateLimitPolicy
+group: kuadrant.io
+uses: [routes, fragments, filter, limitador]

@@ -1,0 +1,3 @@
+kind: TokenRateLimitPolicy
+group: kuadrant.io
+uses: [routes, fragments, filter, limitador]
