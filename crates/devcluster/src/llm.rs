@@ -75,9 +75,10 @@ fn completion(is_chat: bool, text: &str) -> Value {
     json!({"id": "c1", "object": object, "created": 1, "model": "mock", "choices": [choice], "usage": completion_usage()})
 }
 
+/// The fields of a piece are in the vendor's order, here and for Anthropic. `json!` would sort them.
 fn completion_stream(is_chat: bool, pieces: &[&str], includes_usage: bool) -> Reply {
     let object = if is_chat { "chat.completion.chunk" } else { "text_completion" };
-    let event = |choices: Value, usage: Value| {
+    let event = |choices: &str, usage: Value| {
         let usage = if includes_usage { format!(r#","usage":{usage}"#) } else { String::new() };
         let head = r#""id":"chatcmpl-0123456789abcdefghijklmnopqrs","created":1700000000,"model":"mock-2026-01-01""#;
         format!("data: {{{head},\"object\":\"{object}\",\"choices\":{choices}{usage}}}\n\n")
@@ -85,9 +86,12 @@ fn completion_stream(is_chat: bool, pieces: &[&str], includes_usage: bool) -> Re
     let choice = |text: &&str| {
         let (field, said, reason) =
             if is_chat { ("delta", json!({"content": text}), None) } else { ("text", json!(text), Some("stop")) };
-        event(json!([{"index": 0, field: said, "logprobs": null, "finish_reason": reason}]), Value::Null)
+        event(
+            &format!(r#"[{{"index":0,"{field}":{said},"logprobs":null,"finish_reason":{}}}]"#, json!(reason)),
+            Value::Null,
+        )
     };
-    let last = includes_usage.then(|| event(json!([]), completion_usage()));
+    let last = includes_usage.then(|| event("[]", completion_usage()));
     stream(pieces.iter().map(choice).chain(last).chain(["data: [DONE]\n\n".into()]))
 }
 
@@ -130,8 +134,13 @@ fn message(content: &Value, output: u64) -> Value {
 }
 
 fn message_stream(pieces: &[&str]) -> Reply {
-    let delta =
-        |text| json!({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}});
+    let delta = |text| {
+        let data = format!(
+            r#"{{"type":"content_block_delta","index":0,"delta":{{"type":"text_delta","text":{}}}}}"#,
+            json!(text)
+        );
+        format!("event: content_block_delta\ndata: {data}\n\n")
+    };
     let first = [
         json!({"type": "message_start", "message": message(&json!([]), 1)}),
         json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}),
@@ -141,7 +150,7 @@ fn message_stream(pieces: &[&str]) -> Reply {
         json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": OUTPUT}}),
         json!({"type": "message_stop"}),
     ];
-    stream(first.into_iter().chain(pieces.iter().map(delta)).chain(last).map(|event| named(&event)))
+    stream(first.iter().map(named).chain(pieces.iter().map(delta)).chain(last.iter().map(named)))
 }
 
 fn content(text: &str, is_last: bool) -> Value {

@@ -109,7 +109,7 @@ pub(super) struct Scanner {
     pub(super) is_malformed: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 struct Frame {
     node: usize,
     /// Absent in an object.
@@ -144,6 +144,13 @@ impl Scanner {
     pub(super) fn restart(&mut self) {
         self.frames.clear();
         (self.skipped, self.next, self.token, self.has_reported_start) = (0, Next::Root, Token::None, false);
+    }
+
+    /// Goes on from where another stands, at the start of a value.
+    pub(super) fn resume(&mut self, other: &Self) {
+        self.frames.clone_from(&other.frames);
+        (self.skipped, self.next, self.token) = (other.skipped, other.next, other.token);
+        self.has_reported_start = other.has_reported_start;
     }
 
     /// The bytes of the string or literal that has just ended, as it is written.
@@ -228,7 +235,15 @@ impl Scanner {
     }
 
     fn in_string<T: Copy>(&mut self, pointers: &Pointers<T>, chunk: &mut &[u8]) -> Option<Found<T>> {
-        self.keep(chunk, memchr::memchr2(b'"', b'\\', chunk).unwrap_or(chunk.len()));
+        let end = memchr::memchr2(b'"', b'\\', chunk).unwrap_or(chunk.len());
+        // In wasm each copy is a call to the host, so a key that leads nowhere is not kept.
+        if let (Next::Key, 0, Some((key, [b'"', rest @ ..]))) = (self.next, self.length, chunk.split_at_checked(end))
+            && self.frames.last().is_none_or(|frame| pointers.member(frame.node, key).is_none())
+        {
+            (*chunk, self.token, self.next) = (rest, Token::None, Next::Other);
+            return None;
+        }
+        self.keep(chunk, end);
         if *chunk.first()? == b'\\' {
             self.keep(chunk, 1);
             self.token = Token::Escape;

@@ -7,6 +7,9 @@ use crate::table::Extraction;
 
 pub(super) const BYTES_PER_TOKEN: u64 = 4;
 
+/// The most bytes of an event whose opening is remembered.
+const MAX_OPENING: usize = 1024;
+
 /// The tokens of one request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Usage {
@@ -193,10 +196,19 @@ pub(super) struct Tally {
     has_error: bool,
     event: Event,
     custom: Vec<Custom>,
+    opening: Opening,
+}
+
+/// What an earlier event had before its text. Most of an event is that again, and need not be scanned anew.
+#[derive(Debug, Default)]
+struct Opening {
+    bytes: Vec<u8>,
+    scanner: Scanner,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Event {
+    has_begun: bool,
     has_usage: bool,
     has_choice: bool,
 }
@@ -254,10 +266,25 @@ impl Tally {
 
     pub(super) fn read(&mut self, json: &[u8]) {
         self.skip(json.len());
-        let mut rest = json;
+        let (mut rest, mut is_opening) = (json, !std::mem::replace(&mut self.event.has_begun, true));
+        if is_opening
+            && let Some(after) = json.strip_prefix(&*self.opening.bytes).filter(|after| after.len() < json.len())
+        {
+            self.scanner.resume(&self.opening.scanner);
+            (rest, is_opening) = (after, false);
+        }
         while let Some(found) = self.scanner.next(&FIELDS, &mut rest) {
-            if let Found::End(field, kind) = found {
-                self.note(field, kind);
+            match found {
+                Found::Start(Field::Text) if is_opening && json.len() <= MAX_OPENING && rest.starts_with(b"\"") => {
+                    self.opening.bytes = json.get(..json.len() - rest.len()).unwrap_or_default().into();
+                    self.opening.scanner.resume(&self.scanner);
+                }
+                Found::Start(_) => {}
+                Found::End(field, kind) => {
+                    // Only these two change nothing when they come again.
+                    is_opening &= matches!(field, Field::Known | Field::Type);
+                    self.note(field, kind);
+                }
             }
         }
         for Custom { pointers, scanner, found, .. } in &mut self.custom {
@@ -276,7 +303,7 @@ impl Tally {
     pub(super) fn end_event(&mut self) -> bool {
         self.scanner.restart();
         self.custom.iter_mut().for_each(|custom| custom.scanner.restart());
-        let Event { has_usage, has_choice } = std::mem::take(&mut self.event);
+        let Event { has_usage, has_choice, .. } = std::mem::take(&mut self.event);
         has_usage && !has_choice
     }
 
