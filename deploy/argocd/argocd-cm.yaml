@@ -31,7 +31,19 @@ data:
       end
     end
 
-    return { status = healthOf[status.phase] or "Unknown", message = message }
+    -- A default that only narrower policies have replaced is not Stalled, and is doing its job.
+    local function isDefault(strategy)
+      return strategy == "Atomic defaults" or strategy == "Patch defaults"
+    end
+    local isReplaced = status.phase == "Overridden" and isDefault(status.mergeStrategy)
+    for _, condition in ipairs(status.conditions or {}) do
+      isReplaced = isReplaced and condition.type ~= "Stalled"
+    end
+    for _, rival in ipairs(status.overriddenBy or {}) do
+      isReplaced = isReplaced and isDefault(rival.strategy)
+    end
+
+    return { status = isReplaced and "Healthy" or healthOf[status.phase] or "Unknown", message = message }
   resource.customizations.health.kuadrant.io_DNSPolicy: |
     -- Argo CD's health check for every Statute policy kind. It needs none of the libraries that Argo CD leaves closed.
     local healthOf = {
@@ -59,7 +71,19 @@ data:
       end
     end
 
-    return { status = healthOf[status.phase] or "Unknown", message = message }
+    -- A default that only narrower policies have replaced is not Stalled, and is doing its job.
+    local function isDefault(strategy)
+      return strategy == "Atomic defaults" or strategy == "Patch defaults"
+    end
+    local isReplaced = status.phase == "Overridden" and isDefault(status.mergeStrategy)
+    for _, condition in ipairs(status.conditions or {}) do
+      isReplaced = isReplaced and condition.type ~= "Stalled"
+    end
+    for _, rival in ipairs(status.overriddenBy or {}) do
+      isReplaced = isReplaced and isDefault(rival.strategy)
+    end
+
+    return { status = isReplaced and "Healthy" or healthOf[status.phase] or "Unknown", message = message }
   resource.customizations.health.extensions.kuadrant.io_OIDCPolicy: |
     -- Argo CD's health check for every Statute policy kind. It needs none of the libraries that Argo CD leaves closed.
     local healthOf = {
@@ -87,7 +111,19 @@ data:
       end
     end
 
-    return { status = healthOf[status.phase] or "Unknown", message = message }
+    -- A default that only narrower policies have replaced is not Stalled, and is doing its job.
+    local function isDefault(strategy)
+      return strategy == "Atomic defaults" or strategy == "Patch defaults"
+    end
+    local isReplaced = status.phase == "Overridden" and isDefault(status.mergeStrategy)
+    for _, condition in ipairs(status.conditions or {}) do
+      isReplaced = isReplaced and condition.type ~= "Stalled"
+    end
+    for _, rival in ipairs(status.overriddenBy or {}) do
+      isReplaced = isReplaced and isDefault(rival.strategy)
+    end
+
+    return { status = isReplaced and "Healthy" or healthOf[status.phase] or "Unknown", message = message }
   resource.customizations.health.extensions.kuadrant.io_PlanPolicy: |
     -- Argo CD's health check for every Statute policy kind. It needs none of the libraries that Argo CD leaves closed.
     local healthOf = {
@@ -115,7 +151,19 @@ data:
       end
     end
 
-    return { status = healthOf[status.phase] or "Unknown", message = message }
+    -- A default that only narrower policies have replaced is not Stalled, and is doing its job.
+    local function isDefault(strategy)
+      return strategy == "Atomic defaults" or strategy == "Patch defaults"
+    end
+    local isReplaced = status.phase == "Overridden" and isDefault(status.mergeStrategy)
+    for _, condition in ipairs(status.conditions or {}) do
+      isReplaced = isReplaced and condition.type ~= "Stalled"
+    end
+    for _, rival in ipairs(status.overriddenBy or {}) do
+      isReplaced = isReplaced and isDefault(rival.strategy)
+    end
+
+    return { status = isReplaced and "Healthy" or healthOf[status.phase] or "Unknown", message = message }
   resource.customizations.health.kuadrant.io_RateLimitPolicy: |
     -- Argo CD's health check for every Statute policy kind. It needs none of the libraries that Argo CD leaves closed.
     local healthOf = {
@@ -143,7 +191,19 @@ data:
       end
     end
 
-    return { status = healthOf[status.phase] or "Unknown", message = message }
+    -- A default that only narrower policies have replaced is not Stalled, and is doing its job.
+    local function isDefault(strategy)
+      return strategy == "Atomic defaults" or strategy == "Patch defaults"
+    end
+    local isReplaced = status.phase == "Overridden" and isDefault(status.mergeStrategy)
+    for _, condition in ipairs(status.conditions or {}) do
+      isReplaced = isReplaced and condition.type ~= "Stalled"
+    end
+    for _, rival in ipairs(status.overriddenBy or {}) do
+      isReplaced = isReplaced and isDefault(rival.strategy)
+    end
+
+    return { status = isReplaced and "Healthy" or healthOf[status.phase] or "Unknown", message = message }
   resource.customizations.health.kuadrant.io_TLSPolicy: |
     -- Argo CD's health check for every Statute policy kind. It needs none of the libraries that Argo CD leaves closed.
     local healthOf = {
@@ -171,7 +231,19 @@ data:
       end
     end
 
-    return { status = healthOf[status.phase] or "Unknown", message = message }
+    -- A default that only narrower policies have replaced is not Stalled, and is doing its job.
+    local function isDefault(strategy)
+      return strategy == "Atomic defaults" or strategy == "Patch defaults"
+    end
+    local isReplaced = status.phase == "Overridden" and isDefault(status.mergeStrategy)
+    for _, condition in ipairs(status.conditions or {}) do
+      isReplaced = isReplaced and condition.type ~= "Stalled"
+    end
+    for _, rival in ipairs(status.overriddenBy or {}) do
+      isReplaced = isReplaced and isDefault(rival.strategy)
+    end
+
+    return { status = isReplaced and "Healthy" or healthOf[status.phase] or "Unknown", message = message }
   resource.customizations.health.kuadrant.io_TokenRateLimitPolicy: |
     -- Argo CD's health check for every Statute policy kind. It needs none of the libraries that Argo CD leaves closed.
     local healthOf = {
@@ -199,4 +271,16 @@ data:
       end
     end
 
-    return { status = healthOf[status.phase] or "Unknown", message = message }
+    -- A default that only narrower policies have replaced is not Stalled, and is doing its job.
+    local function isDefault(strategy)
+      return strategy == "Atomic defaults" or strategy == "Patch defaults"
+    end
+    local isReplaced = status.phase == "Overridden" and isDefault(status.mergeStrategy)
+    for _, condition in ipairs(status.conditions or {}) do
+      isReplaced = isReplaced and condition.type ~= "Stalled"
+    end
+    for _, rival in ipairs(status.overriddenBy or {}) do
+      isReplaced = isReplaced and isDefault(rival.strategy)
+    end
+
+    return { status = isReplaced and "Healthy" or healthOf[status.phase] or "Unknown", message = message }

@@ -24,4 +24,16 @@ for _, condition in ipairs(status.conditions or {}) do
   end
 end
 
-return { status = healthOf[status.phase] or "Unknown", message = message }
+-- A default that only narrower policies have replaced is not Stalled, and is doing its job.
+local function isDefault(strategy)
+  return strategy == "Atomic defaults" or strategy == "Patch defaults"
+end
+local isReplaced = status.phase == "Overridden" and isDefault(status.mergeStrategy)
+for _, condition in ipairs(status.conditions or {}) do
+  isReplaced = isReplaced and condition.type ~= "Stalled"
+end
+for _, rival in ipairs(status.overriddenBy or {}) do
+  isReplaced = isReplaced and isDefault(rival.strategy)
+end
+
+return { status = isReplaced and "Healthy" or healthOf[status.phase] or "Unknown", message = message }

@@ -18,7 +18,7 @@ groups:
               instant: true
               range: false
               expr: |-
-                (max by (kind, policy_namespace, policy) (statute_policy_not_in_effect{phase="Overridden"})) or 0 * group by (kind) (statute_build_info)
+                (max by (kind, policy_namespace, policy) (statute_policy_not_in_effect{phase="Overridden"}) unless on (kind, policy_namespace, policy) statute_replaced_default) or 0 * group by (kind) (statute_build_info)
           - refId: B
             datasourceUid: __expr__
             relativeTimeRange: {from: 0, to: 0}
@@ -49,7 +49,7 @@ groups:
               instant: true
               range: false
               expr: |-
-                (max by (kind) (statute_policy_conditions{mode="protect", type="Programmed", reason="Overridden"}) - min by (kind) (min_over_time(statute_policy_conditions{mode="protect", type="Programmed", reason="Overridden"}[1h]))) or 0 * group by (kind) (statute_build_info)
+                (max by (kind) (statute_overridden_policies) - min by (kind) (min_over_time(statute_overridden_policies[1h])) or max by (kind) (statute_policy_conditions{mode="protect", type="Programmed", reason="Overridden"}) - min by (kind) (min_over_time(statute_policy_conditions{mode="protect", type="Programmed", reason="Overridden"}[1h]))) or 0 * group by (kind) (statute_build_info)
           - refId: B
             datasourceUid: __expr__
             relativeTimeRange: {from: 0, to: 0}

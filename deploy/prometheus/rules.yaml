@@ -4,7 +4,7 @@ groups:
     rules:
       - alert: StatutePolicyOverridden
         expr: |-
-          (max by (kind, policy_namespace, policy) (statute_policy_not_in_effect{phase="Overridden"})) > 0
+          (max by (kind, policy_namespace, policy) (statute_policy_not_in_effect{phase="Overridden"}) unless on (kind, policy_namespace, policy) statute_replaced_default) > 0
         for: 2m
         labels:
           severity: warning
@@ -14,7 +14,7 @@ groups:
           runbook_url: "docs/alerts.md#statutepolicyoverridden"
       - alert: StatuteOverriddenPoliciesRising
         expr: |-
-          (max by (kind) (statute_policy_conditions{mode="protect", type="Programmed", reason="Overridden"}) - min by (kind) (min_over_time(statute_policy_conditions{mode="protect", type="Programmed", reason="Overridden"}[1h]))) > 0
+          (max by (kind) (statute_overridden_policies) - min by (kind) (min_over_time(statute_overridden_policies[1h])) or max by (kind) (statute_policy_conditions{mode="protect", type="Programmed", reason="Overridden"}) - min by (kind) (min_over_time(statute_policy_conditions{mode="protect", type="Programmed", reason="Overridden"}[1h]))) > 0
         for: 5m
         labels:
           severity: info

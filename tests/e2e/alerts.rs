@@ -10,7 +10,7 @@ use statute_object::Key;
 use crate::{
     hostile::ABUSES,
     manifests::{auth, limit, policy, route, shop},
-    test_env::{AUTH, RATE_LIMIT, TestEnv, yaml},
+    test_env::{AUTH, RATE_LIMIT, TestEnv, kstatus, yaml},
 };
 
 fn read(file: &str) -> String {
@@ -102,6 +102,15 @@ async fn each_alert_fires_and_names_its_cause_and_every_query_has_data() {
     env.delete("RateLimitPolicy shop/cap").await;
     alert(&prometheus, "StatutePolicyOverridden", None).await;
     alert(&prometheus, "StatuteOverriddenPoliciesRising", None).await;
+
+    let default = "defaults: {limits: {none: {rates: [{limit: 0, window: 1s}]}}}";
+    env.apply(&[&limit("b", 1), &policy(RATE_LIMIT, "default", "Gateway/gw", default)]).await;
+    has_data(r#"statute_policy_not_in_effect{policy="default", phase="Overridden"}"#).await;
+    assert_eq!(kstatus(&env.get("RateLimitPolicy shop/default").await), "Current");
+    for rule in rules["groups"][0]["rules"].as_array().unwrap().iter().take(2) {
+        assert_eq!(prometheus.query(rule["expr"].as_str().unwrap()).await.unwrap().len(), 0, "{rule}");
+    }
+    env.delete("RateLimitPolicy shop/default").await;
 
     alert(&prometheus, "StatuteBudgetNearlyFull", None).await;
     for mut object in ABUSES[1].1("rates") {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-use statute_devcluster::authorino_model::{self, ApiKey, Jwt, Sources};
+use serde_json::{Value, json};
+use statute_simulator::authorino::{ApiKey, AuthConfig, Jwt, Sources};
 
 use crate::shim::relayed;
 
@@ -44,7 +44,7 @@ impl Sources for Provider<'_> {
 }
 
 pub(crate) fn check(config: &Value, request: &Value, provider: &Provider<'_>) -> Answer {
-    let verdict = authorino_model::check(&config["spec"], request, provider).unwrap();
+    let verdict = AuthConfig::new(&config["spec"]).unwrap().check(&json!({"request": request}), provider);
     let Some(status) = verdict.denial else {
         return Answer { status: 200, headers: verdict.headers, exports: verdict.exports.into(), ..Answer::default() };
     };

@@ -1,7 +1,6 @@
 //! `statute status`, which needs no cluster.
 
 use serde_json::{Value, json};
-use statute_devcluster::workspace;
 use statute_status::Phase;
 
 use crate::{
@@ -18,11 +17,8 @@ fn judged(arguments: &[&str], input: impl AsRef<[u8]>) -> Vec<Value> {
 }
 
 #[test]
-fn the_readme_shows_the_real_table() {
-    let output = statute(&["status", "-f", workspace().join("examples").to_str().unwrap()], "");
-    let table = String::from_utf8(output.stdout).unwrap();
-    assert_eq!(table.lines().count(), 15);
-    assert!(std::fs::read_to_string(workspace().join("README.md")).unwrap().contains(&table), "{table}");
+fn the_table_has_problems_first() {
+    insta::assert_snapshot!("status", crate::test_env::said(&["status", "-f", "examples"], ""));
 }
 
 #[test]

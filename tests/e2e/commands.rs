@@ -6,30 +6,15 @@ use std::{
 };
 
 use insta::assert_snapshot;
-use serde_json::{Value, json};
+use serde_json::json;
 use statute_devcluster::{tool, workspace};
 
 use crate::{
     manifests::{BASE, auth, gateway, limit, policy, route, shop},
-    test_env::{AUTH, RATE_LIMIT, TestEnv, binary, statute},
+    test_env::{AUTH, RATE_LIMIT, TestEnv, binary, data, said, statute},
 };
 
 const TRAPS: &str = "tests/e2e/traps.yaml";
-
-/// The exit code and all that is printed.
-fn said(arguments: &[&str], input: &str) -> String {
-    let output = statute(arguments, input);
-    format!(
-        "exit {}\n{}{}",
-        output.status.code().unwrap(),
-        String::from_utf8(output.stdout).unwrap(),
-        String::from_utf8(output.stderr).unwrap()
-    )
-}
-
-fn data(arguments: &[&str], input: &str) -> Value {
-    serde_json::from_slice(&statute(&[arguments, &["-o", "json"]].concat(), input).stdout).unwrap()
-}
 
 #[test]
 fn explain() {
@@ -39,6 +24,11 @@ fn explain() {
     assert_snapshot!("explain_section_with_an_invalid_policy", explain(&["HTTPRoute/search#rule-1", "-n", "shop"]));
     assert_snapshot!("explain_policy", explain(&["ratelimitpolicy/partner-trial"]));
     assert_snapshot!("explain_request", explain(&["--request", "POST https://Store.example.com/assistant/ask?a=b"]));
+    let known = r#"{"sub": "ann", "email_verified": true, "subscription": "plus"}"#;
+    assert_snapshot!(
+        "explain_caller",
+        explain(&["--request", "https://store.example.com/assistant", "--identity", known])
+    );
     let mistakes: [&[&str]; 6] = [
         &["cart"],
         &["service/cart"],
@@ -90,6 +80,8 @@ fn diff() {
         said(&["diff", "--base", "examples", "-f", "examples", "--prune"], ""),
         "exit 0\nNo policy's status and no scope's rules would change.\n"
     );
+    let as_format = |format| said(&["diff", "--base", "examples", "-f", "-", "-o", format], &moved);
+    assert_snapshot!("diff_formats", ["github", "markdown"].map(as_format).concat());
     let pruned = data(&["diff", "--base", "examples", "-f", "examples/00-gateways.yaml", "--prune"], "");
     assert_eq!((pruned["auth"].as_array().unwrap().len(), &pruned["auth"][0]["harm"]), (4, &json!("LosesAuth")));
     assert!(diff("a: [").starts_with("exit 2\nstatute: <stdin>:1:"));
@@ -104,6 +96,17 @@ fn diff_raises_an_alarm_for_each_way_of_weakening_auth() {
         |name, rules: &str| route(name).replace(&format!("{{matches: [{{path: {{value: /{name}}}}}]}}"), rules);
     let [a, any] = ["{matches: [{path: {value: /a}}]}", "{}"];
     let broken = policy(AUTH, "broken", "Gateway/gw", "rules: {}");
+    let closed = policy(
+        AUTH,
+        "closed",
+        "Gateway/gw",
+        "defaults: {rules: {authorization: {no: {opa: {rego: 'allow = false'}}}}}",
+    );
+    let above = closed
+        .replace("closed", "above")
+        .replace("defaults: {", "overrides: {strategy: merge, ")
+        .replace("false", "true");
+    let above = above.replace("{no:", "{yes:");
     let anonymous = rules.replace("jwt: {issuerUrl: 'https://a.test'}", "anonymous: {}");
 
     let table = [
@@ -116,7 +119,9 @@ fn diff_raises_an_alarm_for_each_way_of_weakening_auth() {
         ("", reroute("c", &a.replace("/a", "/a/users")), "WOULD LOSE", "/a/users would go to HTTPRoute shop/c"),
         ("", reroute("c", &a.replace("}}]", "}, method: PUT}]")), "WOULD LOSE", "PUT https://web.test/a would"),
         ("", reroute("a", &a.replace("/a", "/moved")), "WOULD LOSE", "/a would go to HTTPRoute shop/b"),
-        ("", route("c"), "No policy", ""),
+        ("", route("c"), "WOULD BE NEW, AND OPEN", "HTTPRoute shop/c"),
+        ("", route("c").replace("shop}", "shop, annotations: {statute.kuadrant.io/public: why}}"), "No policy", ""),
+        (&closed, above, "WOULD LOSE ITS DEFAULT", "HTTPRoute shop/b"),
         (&broken, guard(&anonymous), "WOULD NO LONGER ASK", "shop/a"),
         ("", guard(&format!("when: [{{predicate: 'false'}}], {rules}")), "MAY CHECK FEWER", "shop/a"),
         ("", guard(&rules.replace("opa:", "when: [{predicate: 'false'}], opa:")), "MAY CHECK FEWER", "shop/a"),
@@ -175,8 +180,7 @@ fn graph() {
     assert_snapshot!("graph_dot", said(&["graph", "-f", "examples"], ""));
     let files =
         ["-f", "examples/00-gateways.yaml", "-f", "examples/10-ratelimit.yaml", "-f", "examples/50-monitor.yaml"];
-    let mermaid = String::from_utf8(statute(&[&["graph", "-o", "mermaid"], &files[..]].concat(), "").stdout).unwrap();
-    assert!(std::fs::read_to_string(workspace().join("README.md")).unwrap().contains(&mermaid), "{mermaid}");
+    assert_snapshot!("graph_mermaid", said(&[&["graph", "-o", "mermaid"], &files[..]].concat(), ""));
 }
 
 #[test]
@@ -195,6 +199,9 @@ fn it_behaves_as_a_shell_expects() {
     drop(reader);
     let closed = binary("statute").args(["status", "-f", "examples"]).stdout(writer).output().unwrap();
     assert_eq!((closed.status.code(), closed.stderr.len()), (Some(0), 0));
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert_eq!(binary("statute").args(["status", "-f", "absent"]).stderr(writer).status().unwrap().code(), Some(2));
     assert!(said(&["completion", "zsh"], "").starts_with("exit 0\n#compdef statute"));
 
     let plugin = binary("kubectl-statute");

@@ -22,6 +22,10 @@ fn the_examples_get_a_401_a_200_a_429_and_an_alert() {
     let output = demo().arg("--once").output().unwrap();
     let (mut rest, errors) = (str::from_utf8(&output.stdout).unwrap(), String::from_utf8_lossy(&output.stderr));
     assert!(output.status.success(), "{rest}{errors}");
+    let readme = include_str!("../../README.md").split_once("$ cargo demo\n").unwrap().1.split_once("```").unwrap().0;
+    for line in readme.lines().filter(|line| !line.contains('…') && !line.contains("429 after")) {
+        assert!(rest.contains(line), "the README has {line:?}, and the demo prints {rest}");
+    }
     for words in ["  401\n", "  200\n", "  429 after", "RateLimitPolicy shop/orders is wholly overridden", "  curl -i"]
     {
         rest = rest.split_once(words).unwrap_or_else(|| panic!("no {words:?} in {rest}")).1;

@@ -8,6 +8,7 @@ use proptest::{
     prelude::RngExt,
     test_runner::{RngAlgorithm, TestRng},
 };
+use serde_json::json;
 use statute_devcluster::{
     client::{Call, Reply, get},
     eventually,
@@ -15,6 +16,7 @@ use statute_devcluster::{
 
 use crate::{
     manifests::policy,
+    offline_cases,
     routes::{HOSTS, KEY_RULE, MATCHES, METHODS, any_route, guard, named, route, rule},
     test_env::{AUTH, RATE_LIMIT, TestEnv},
 };
@@ -127,6 +129,8 @@ fn signing(name: &str) -> String {
 struct Expected {
     auth: Option<String>,
     is_limited: bool,
+    /// As `statute test` names it.
+    target: String,
 }
 
 /// A random route, its policies, and what follows for each of its rules.
@@ -156,7 +160,7 @@ fn random_route(
         let limit = "limits: {closed: {rates: [{limit: 0, window: 1h}], when: [{predicate: \"'x-limited' in request.headers\"}]}}";
         manifests.extend(is_limited.then(|| policy(RATE_LIMIT, &id, &target, limit)));
         let auth = has_auth.then_some(&*id).or(of_route).or(default).map(Into::into);
-        expected.insert(id, Expected { auth, is_limited });
+        expected.insert(id, Expected { auth, is_limited, target });
         rules.push(own);
     }
     manifests.push(any_route(kind, name, place, &rules.join(", ")));
@@ -166,7 +170,7 @@ fn random_route(
 /// `STATUTE_REQUESTS` gives the number of requests that a rule must serve.
 pub(crate) async fn random_requests_get_the_policies_of_the_rule_that_serves(rig: &impl Rig) {
     let (mut pick, wanted) = (picker(), number("STATUTE_REQUESTS", 450));
-    let (mut served, mut gateways, mut in_doubt) = (0, 0, 0);
+    let (mut served, mut gateways, mut in_doubt, mut foretold, mut unjudged) = (0, 0, 0, 0, 0);
     while served < wanted {
         rig.reset().await;
         let first = pick(HOSTS.len());
@@ -187,14 +191,15 @@ pub(crate) async fn random_requests_get_the_policies_of_the_rule_that_serves(rig
             expected.extend(rules);
         }
         rig.serve(&manifests.iter().map(String::as_str).collect::<Vec<_>>()).await;
-        let mut routed = Vec::new();
+        let (mut routed, mut tests) = (Vec::new(), Vec::new());
         for _ in 0..(wanted / 40).clamp(120, 400) {
             let names = ["other.test", "www.example.com", "y.a.example.com", "x.a.example.com"];
             let (host, path) = (names[pick(4)], ["/", "/a", "/a/", "/a/b", "/a/c?k=1", "/aa/b", "/a/../a/b"][pick(7)]);
             let authority = [host.to_owned(), host.to_uppercase(), format!("{host}:{port}")][pick(3)].clone();
-            let mut call = get(&authority, path).method(["GET", "POST"][pick(2)]).header("x-v", pick(3).to_string());
+            let (method, version, mut sni) = (["GET", "POST"][pick(2)], pick(3).to_string(), host);
+            let mut call = get(&authority, path).method(method).header("x-v", &version);
             if port == 443 {
-                let sni = if pick(3) == 0 { names[pick(4)] } else { host };
+                sni = if pick(3) == 0 { names[pick(4)] } else { host };
                 if !hosts.iter().any(|host| crate::shim::covers(HOSTS[*host], sni)) {
                     continue;
                 }
@@ -202,12 +207,26 @@ pub(crate) async fn random_requests_get_the_policies_of_the_rule_that_serves(rig
             }
             let reply = rig.send(&call).await;
             assert!([200, 404, 421].contains(&reply.status), "{call:?} got {reply:?}");
+            let rule = reply.echoed("x-rule").map_or("none", |rule| &expected[&rule].target);
+            let request = format!("{method} {}://{authority}{path}", if port == 443 { "https" } else { "http" });
+            let test = json!({"request": request, "headers": {"x-v": version}, "expect": {"rule": rule, "status": reply.status}});
+            tests.extend(
+                (sni == host && hosts.iter().any(|own| crate::shim::covers(HOSTS[*own], host))).then_some(test),
+            );
             routed.extend(reply.echoed("x-rule").map(|rule| (call, rule, reply)));
         }
+        // The oldest route wins a tie, so the files must have the ages.
+        let mut stored = Vec::new();
+        for kind in ["HTTPRoute", "GRPCRoute", AUTH] {
+            let all = rig.env().cluster.list(kind).await.unwrap().into_iter();
+            stored.extend(all.filter(|object| object["metadata"]["name"] != "probe").map(|object| object.to_string()));
+        }
+        let files = offline_cases::as_files(rig, &listeners.each_ref().map(String::as_str), &stored);
+        (foretold, unjudged) = (foretold + tests.len(), unjudged + offline_cases::unjudged(&tests, &files));
         let doubts = rig.counter("in_doubt_total").await;
         for (call, rule, reply) in routed {
             let is_limited = rig.send(&call.clone().header("x-limited", "1")).await.status == 429;
-            let Expected { auth, is_limited: should_be } = &expected[&rule];
+            let Expected { auth, is_limited: should_be, .. } = &expected[&rule];
             assert!(
                 (&reply.echoed("x-auth"), is_limited) == (auth, *should_be),
                 "{call:?} reaches {rule} with {:?} and a limit: {is_limited}, under {listeners:?} {manifests:#?}",
@@ -221,7 +240,8 @@ pub(crate) async fn random_requests_get_the_policies_of_the_rule_that_serves(rig
     println!(
         "rules of {gateways} Gateways served {served} requests; {in_doubt} requests met the auth of a second scope"
     );
-    assert_eq!(in_doubt, 0);
+    println!("statute test was asked about {foretold} requests, and did not judge {unjudged}");
+    assert!(in_doubt == 0 && unjudged < foretold / 2);
 }
 
 /// The route has an open rule for `/` and a guarded one for `/admin`, whatever else changes.

@@ -8,13 +8,13 @@ use statute_filter_core::{
     table::{Table, unpack},
 };
 use statute_object::{Key, Record, Store, stored_size};
+use statute_simulator::passes::{self, Process, Statuses, WATCHED, authorino_confirms};
 use statute_status::{ConditionType, Phase, PolicyStatus};
 
 use crate::{
     filter_cases::picker,
     hostile::{self, ABUSES},
     manifests::{BASE, auth, entries, limit, policy, route, tokens},
-    passes::{self, Process, Statuses, WATCHED, authorino_confirms},
     routes::gateway,
     shim::{Loaded, Request},
     test_env::{AUTH, RATE_LIMIT, yaml},
@@ -55,7 +55,7 @@ impl Proxy for UnknownRoute {
 impl World {
     fn new(is_native: bool, flags: &[&str]) -> Self {
         let flags = [flags, &["--verify-proxies=false"]].concat();
-        let processes = (0..3).map(|controller| passes::start(controller, &flags)).collect();
+        let processes = passes::start_all(&flags).unwrap().into();
         let statuses = [(); 3].map(|()| Box::new(|_: &Key| None) as Statuses);
         let mut world = Self { store: Store::default(), processes, statuses, clock: 1_800_000_000 };
         let rolled_out = "status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, availableReplicas: 1}";
@@ -97,7 +97,7 @@ impl World {
 
     /// One pass of each controller. Returns whether any wrote. What the API server could not store is a failure.
     fn round(&mut self) -> bool {
-        authorino_confirms(&mut self.store);
+        authorino_confirms(&mut self.store).unwrap();
         let mut has_written = false;
         for (process, statuses) in self.processes.iter_mut().zip(&mut self.statuses) {
             let (writes, judged) = process(&[&self.store; WATCHED.len()], Timestamp::from_second(self.clock).unwrap());

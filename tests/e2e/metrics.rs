@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::ensure;
 use serde_json::Value;
 use statute_devcluster::{Controller, eventually};
-use statute_status::{Phase, Reason};
+use statute_status::{ConditionType, Phase, Reason};
 
 use crate::test_env::{DNS, OIDC, TLS, TestEnv, checked};
 
@@ -36,8 +36,11 @@ fn series(kind: &str, policies: &[Value]) -> BTreeMap<String, u32> {
         let named = format!(
             r#"statute_policy_not_in_effect{{kind="{kind}",phase="{phase}",policy={name},policy_namespace={namespace}}}"#
         );
-        let conditions =
-            status.conditions.iter().map(|one| condition(mode, &one.r#type, &one.status.to_string(), &one.reason));
+        let conditions = status
+            .conditions
+            .iter()
+            .filter(|one| ConditionType::parse(&one.r#type).is_some())
+            .map(|one| condition(mode, &one.r#type, &one.status.to_string(), &one.reason));
         for series in
             conditions.chain([in_phase(&phase)]).chain((mode == "protect" && !phase.is_active()).then_some(named))
         {

@@ -47,7 +47,10 @@ fn generated_files_are_current_and_the_tools_accept_what_is_meant_for_them() {
     for kind in KINDS.map(str::to_lowercase) {
         assert!(succeeds(workspace(), &["kustomize", "build", &format!("deploy/{kind}")]).contains("kind: Deployment"));
     }
-    succeeds(workspace(), &["actionlint", ".github/workflows/ci.yaml", ".github/workflows/release.yaml"]);
+    succeeds(
+        workspace(),
+        &["actionlint", ".github/workflows/ci.yaml", ".github/workflows/release.yaml", "deploy/github/policies.yaml"],
+    );
     assert!(render("tlspolicy", &["replicaz=2"]).unwrap_err().to_string().contains("replicaz"));
 }
 
@@ -178,6 +181,11 @@ fn argo_cd_is_told_the_health_of_the_current_generation() {
         ("{observedGeneration = 2, phase = 'Unscheduled'}", "Progressing Unscheduled"),
         ("{observedGeneration = 2, phase = 'Rejected'}", "Degraded Rejected"),
         (&format!("{{observedGeneration = 2, phase = 'Overridden', {conditions}}}"), "Degraded Overridden: why"),
+        ("{observedGeneration = 2, phase = 'Overridden', mergeStrategy = 'Atomic defaults'}", "Healthy Overridden"),
+        (
+            "{observedGeneration = 2, phase = 'Overridden', mergeStrategy = 'Atomic defaults', conditions = {{type = 'Stalled'}}}",
+            "Degraded Overridden",
+        ),
     ];
     for (status, expected) in table {
         let script = format!(

@@ -12,10 +12,10 @@ use proptest::{
 use serde_json::{Value, json};
 use statute_gateway::{Config, Fragment, Record, Settings, Source};
 use statute_object::{Key, Store};
+use statute_simulator::passes::{self, Process, WATCHED, authorino_confirms};
 
 use crate::{
     manifests::{BASE, entries, gateway, policy, route},
-    passes::{self, Process, WATCHED, authorino_confirms},
     shim::{Loaded, Request, load},
     test_env::{AUTH, RATE_LIMIT, TOKENS, yaml},
 };
@@ -24,7 +24,7 @@ const ROUTES: [&str; 4] = ["vault", "a", "a/b", "c"];
 const RECORD: &str = "statute.kuadrant.io/composition";
 
 fn start(controller: usize) -> Process {
-    passes::start(controller, &[])
+    passes::start_all(&[]).unwrap().into_iter().nth(controller).unwrap()
 }
 
 struct Simulation {
@@ -76,7 +76,7 @@ impl Simulation {
         for _ in 0..3 {
             for round in 0.. {
                 assert!(round < 20, "the controllers do not come to rest");
-                authorino_confirms(&mut self.store);
+                authorino_confirms(&mut self.store).unwrap();
                 let mut quiet = true;
                 for process in &mut *processes {
                     for write in process(&[&self.store; WATCHED.len()], self.now).0 {
@@ -200,7 +200,7 @@ fn run(seed: u8) {
         let chosen = random.random_range(0..3);
         match random.random_range(0..100) {
             0..25 => simulation.edit(&mut random),
-            25..40 => authorino_confirms(&mut simulation.store),
+            25..40 => authorino_confirms(&mut simulation.store).unwrap(),
             40..43 => down = down.xor(Some(chosen)),
             43..45 if down == Some(0) => simulation.upgrade(),
             43..48 => (processes[chosen], positions[chosen]) = (start(chosen), [step; WATCHED.len()]),

@@ -73,6 +73,29 @@ pub(crate) fn statute(arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
     child.wait_with_output().unwrap()
 }
 
+/// The exit code and all that it prints.
+pub(crate) fn said(arguments: &[&str], input: &str) -> String {
+    let Output { status, stdout, stderr } = statute(arguments, input);
+    format!("exit {}\n{}", status.code().unwrap(), String::from_utf8([stdout, stderr].concat()).unwrap())
+}
+
+/// What it prints with `-o json`.
+pub(crate) fn data(arguments: &[&str], input: &str) -> Value {
+    let output = statute(&[arguments, &["-o", "json"]].concat(), input);
+    serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)))
+}
+
+/// A folder with some files, each by its path.
+pub(crate) fn folder(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::Builder::new().prefix("statute").tempdir().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    folder
+}
+
 pub(crate) fn checked(status: &Value) -> PolicyStatus {
     let status = serde_json::from_value(status.clone()).unwrap();
     assert_eq!(invariants::check(&status), Ok(()), "{status:#?}");

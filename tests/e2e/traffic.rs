@@ -93,6 +93,8 @@ async fn the_common_cases(class: &'static str) {
     rig.reset().await;
     cases::no_host_gets_past_auth(&rig).await;
     rig.reset().await;
+    crate::offline_cases::requests_get_what_the_command_line_says(&rig).await;
+    rig.reset().await;
     cases::a_header_that_auth_sets_opens_no_other_rule(&rig).await;
     cases::no_edit_of_a_route_lets_a_request_skip_auth(&rig).await;
     cases::random_requests_get_the_policies_of_the_rule_that_serves(&rig).await;

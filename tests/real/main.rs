@@ -23,6 +23,8 @@ mod lifecycle_steps;
 mod manifests;
 #[path = "../e2e/metrics.rs"]
 mod metrics;
+#[path = "../e2e/offline_cases.rs"]
+mod offline_cases;
 mod operator;
 #[path = "../e2e/quota_cases.rs"]
 mod quota_cases;

@@ -3,16 +3,20 @@
 # `namespace` gives the label of that name. Without it, that is Statute's own.
 alerts:
   - name: StatutePolicyOverridden
-    query: max by (kind, policy_namespace, policy) (statute_policy_not_in_effect{phase="Overridden"})
+    query: >-
+      max by (kind, policy_namespace, policy) (statute_policy_not_in_effect{phase="Overridden"})
+      unless on (kind, policy_namespace, policy) statute_replaced_default
     for: 2m
     severity: warning
     namespace: "{{ .Labels.policy_namespace }}"
     summary: "{{ .Labels.kind }} {{ .Labels.policy_namespace }}/{{ .Labels.policy }} is wholly overridden"
 
-  # The minimum is taken over every replica that has led, so a change of leader is not a rise.
+  # The minimum is taken over every replica that has led, so a change of leader is not a rise. The second half is for
+  # a controller of the first release.
   - name: StatuteOverriddenPoliciesRising
     query: >-
-      max by (kind) (statute_policy_conditions{mode="protect", type="Programmed", reason="Overridden"})
+      max by (kind) (statute_overridden_policies) - min by (kind) (min_over_time(statute_overridden_policies[1h]))
+      or max by (kind) (statute_policy_conditions{mode="protect", type="Programmed", reason="Overridden"})
       - min by (kind) (min_over_time(statute_policy_conditions{mode="protect", type="Programmed", reason="Overridden"}[1h]))
     for: 5m
     severity: info

@@ -46,13 +46,13 @@ struct Findings<'a> {
 }
 
 #[derive(Serialize)]
-struct Open<'a> {
-    scope: Path,
+pub(crate) struct Open<'a> {
+    pub(crate) scope: Path,
     reason: Opening,
     message: String,
     /// Why it is meant to be.
     #[serde(skip_serializing_if = "Option::is_none")]
-    public: Option<&'a str>,
+    pub(crate) public: Option<&'a str>,
 }
 
 impl Audit {
@@ -103,7 +103,7 @@ fn unsupported(node: &GatewayNode, judgement: &Judgement<'_>, in_files: Option<&
     is_unsupported.then(|| Obstacle::because(format!("the filter does not run under the GatewayClass {class}")))
 }
 
-fn open<'a>(
+pub(crate) fn open<'a>(
     judgement: &'a Judgement<'_>,
     filter: impl Fn(&GatewayNode) -> (Option<Arc<Obstacle>>, Option<FilterOverride>),
 ) -> Vec<Open<'a>> {

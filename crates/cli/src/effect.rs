@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 use statute_object::{Key, Resource};
 use statute_policy::{Offline, Role};
-use statute_status::{MergeStrategy, Outcome, Policy, ScopePath, Target};
+use statute_status::{Loss, MergeStrategy, Outcome, Policy, ScopePath, Target};
 
 /// A policy of any kind. A child goes under its parent's name, since that is what somebody wrote.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -40,6 +40,9 @@ pub(crate) struct Effect {
     pub(crate) monitored_by: Option<Name>,
     pub(crate) rules: Vec<Kept>,
     pub(crate) lost: Vec<Lost>,
+    /// A default that has given way, with nothing below it, to a merging override on its own target; and that override.
+    #[serde(skip)]
+    pub(crate) displaced: Option<(Name, Name)>,
     /// What it is about. The rules of OIDCPolicies and PlanPolicies are among those of auth and of rate limits.
     #[serde(skip)]
     pub(crate) topic: &'static str,
@@ -52,6 +55,9 @@ pub(crate) struct Kept {
     /// The name alone.
     #[serde(skip)]
     pub(crate) name: String,
+    /// The policy that the backends know it by, which may be a child.
+    #[serde(skip)]
+    pub(crate) policy: Key,
     /// What it says, in a few words.
     pub(crate) summary: String,
     pub(crate) source: Name,
@@ -83,7 +89,10 @@ pub(crate) struct Lost {
     pub(crate) rule: String,
     pub(crate) source: Name,
     pub(crate) winner: Name,
+    /// That of the step.
     pub(crate) strategy: MergeStrategy,
+    #[serde(skip)]
+    pub(crate) winners_strategy: MergeStrategy,
 }
 
 /// A scope, as the targets that lead to it.
@@ -130,6 +139,7 @@ impl Effect {
             Kept {
                 rule: kept.rule.name.to_string(),
                 name: kept.rule.name.as_str().into(),
+                policy: kept.source.key.clone(),
                 summary: summary.text,
                 source: name(kept.source),
                 blocked_by,
@@ -145,12 +155,19 @@ impl Effect {
             source: name(loss.loser),
             winner: name(loss.winner),
             strategy: loss.strategy,
+            winners_strategy: loss.winners_strategy(),
         });
+        let is_displacement = |loss: &Loss<'_, K::Rule>| {
+            (loss.strategy, loss.winner.strategy) == (MergeStrategy::AtomicDefaults, MergeStrategy::PatchOverrides)
+                && outcome.losses().all(|other| other.loser.key != loss.loser.key || other.is_between_peers())
+        };
+        let displaced = outcome.losses().find(is_displacement).filter(|_| monitor.is_none());
         Self {
             kind,
             monitored_by: monitor.map(|policy| name(policy)),
             rules: rules.collect(),
             lost: lost.collect(),
+            displaced: displaced.map(|loss| (name(loss.loser), name(loss.winner))),
             topic: K::TOPIC,
         }
     }

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use anstyle::Style;
-use anyhow::ensure;
 use clap::Args;
 use serde::Serialize;
+use serde_json::Value;
+use statute_simulator::Call;
 
 use crate::{
     Judged,
@@ -17,6 +18,7 @@ use crate::{
     request,
     stored::StoredExplanation,
     subject::Subject,
+    trace,
 };
 
 /// How many of some equal scopes are named.
@@ -39,13 +41,21 @@ pub(crate) struct Explain {
     )]
     subject: Option<String>,
 
-    /// Say which route rule takes this request, and what applies to it, in order
+    /// Say which route rule takes this request, what applies to it, and what it gets
     #[arg(long, value_name = "[METHOD] URL")]
     request: Option<String>,
 
     /// A header of that request
     #[arg(short = 'H', long = "header", value_name = "NAME: VALUE", requires = "request")]
     headers: Vec<String>,
+
+    /// What the caller's credentials stand for: a token's claims, or an API key's Secret
+    #[arg(long, value_name = "JSON", requires = "request", value_parser = json)]
+    identity: Option<Value>,
+
+    /// The request's body, such as '{"model": "large"}'
+    #[arg(long, value_name = "JSON", requires = "request", value_parser = json)]
+    body: Option<Value>,
 
     /// The format
     #[arg(short, long, value_enum, default_value_t = Format::Text)]
@@ -70,15 +80,21 @@ struct Explanation<'a> {
     groups: Vec<Group<'a>>,
 }
 
+fn json(text: &str) -> serde_json::Result<Value> {
+    serde_json::from_str(text)
+}
+
 impl Explain {
     pub(crate) fn run(&self) -> anyhow::Result<()> {
         let asked = self.request.as_deref().map(|line| request::parse(line, &self.headers)).transpose()?;
-        let loaded = self.input.load(if asked.is_some() { Reach::Whole } else { Reach::Permitted })?;
+        let loaded =
+            self.input.load(if asked.is_some() { self.input.reach_of_requests() } else { Reach::Permitted })?;
         let judgement = loaded.judge(true)?;
         if let Some(asked) = asked {
-            let traces = request::traces(&asked, &judgement);
-            ensure!(!traces.is_empty(), "no Gateway has a listener for {} on port {}", asked.host, asked.port);
-            return self.output.print(&traces, || request::text(&traces)).map(drop);
+            let mut call = Call::new(asked);
+            (call.caller.identity, call.body) = (self.identity.clone(), self.body.clone());
+            let traces = trace::traces(&call, &judgement, loaded.is_live)?;
+            return self.output.print(&traces, || trace::text(&traces)).map(drop);
         }
         loaded.warn_of_unseen();
         let subject = Subject::find(self.subject.as_deref().unwrap_or_default(), &self.input, &loaded, &judgement)?;
@@ -162,7 +178,10 @@ impl Explanation<'_> {
                     out.line(
                         2,
                         WARNING,
-                        format!("{} of {} {verb} to {} ({})", lost.rule, lost.source.key, lost.winner, lost.strategy),
+                        format!(
+                            "{} of {} {verb} to {} ({})",
+                            lost.rule, lost.source.key, lost.winner, lost.winners_strategy
+                        ),
                     );
                 }
             }

@@ -3,18 +3,27 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use glob::{Pattern, PatternError};
 use statute_gateway::ControllerNames;
 use statute_object::Body;
 use statute_topology::GatewayClass;
 
-use crate::{KINDS, Manifest, evaluator::Depth, judge::Judgement};
+use crate::{KINDS, Manifest, evaluator::Depth, files::Files, judge::Judgement, output};
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
 pub(crate) struct Input {
     /// A YAML or JSON file, a folder to search for them, or - for standard input
     #[arg(short = 'f', long = "filename", value_name = "FILE|DIR|-")]
-    pub(crate) files: Vec<PathBuf>,
+    files: Vec<PathBuf>,
+
+    /// A folder to build with kustomize, or else with kubectl
+    #[arg(short = 'k', long = "kustomize", value_name = "DIR")]
+    kustomizations: Vec<PathBuf>,
+
+    /// Leave out the files and folders whose name or path this matches, such as 'test*' or 'docs/**/*.yaml'
+    #[arg(long, value_name = "GLOB", value_parser = exclusion)]
+    exclude: Vec<Pattern>,
 
     /// With files, the namespace of objects that name none. On a cluster, the namespace to report on
     #[arg(short, long)]
@@ -36,7 +45,20 @@ pub(crate) struct Input {
     controller_names: ControllerNames,
 }
 
+fn exclusion(text: &str) -> Result<Pattern, PatternError> {
+    Pattern::new(text.trim_start_matches("./").trim_end_matches('/'))
+}
+
 impl Input {
+    pub(crate) fn files(&self) -> Files<'_> {
+        Files { paths: &self.files, kustomizations: &self.kustomizations, exclude: &self.exclude }
+    }
+
+    /// On a cluster, following a request has never needed the right to read filters.
+    pub(crate) fn reach_of_requests(&self) -> Reach {
+        if self.files().is_empty() { Reach::Whole } else { Reach::WithFilters }
+    }
+
     /// Gives each GatewayClass its provider's usual name, so that nothing else need know the flags.
     pub(crate) fn with_usual_names(&self, mut manifests: Vec<Manifest>) -> Vec<Manifest> {
         let classes = manifests.iter_mut().filter(|manifest| manifest.text("kind") == GatewayClass::RESOURCE.kind);
@@ -82,10 +104,10 @@ impl Loaded {
     /// Says what could not be read, if anything.
     pub(crate) fn warn_of_unseen(&self) {
         if !self.unseen.is_empty() {
-            eprintln!(
-                "statute: this is only the stored status, and a policy with no phase has none yet. You may not list {}.",
+            output::note(&format!(
+                "this is only the stored status, and a policy with no phase has none yet. You may not list {}.",
                 self.unseen.join("; nor ")
-            );
+            ));
         }
     }
 

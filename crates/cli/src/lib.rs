@@ -1,11 +1,10 @@
 //! The `statute` command line. It judges with the controllers' own code, and only ever reads.
 //!
 //! ```text
-//! files, or a cluster --> Manifests --> Judgement --> status, explain, diff, check, audit, preflight, quota or graph
+//! files, or a cluster --> Manifests --> Judgement --> status, explain, diff, check, test, audit, preflight, quota or graph
 //! ```
 
 mod audit;
-mod auth_regression;
 mod check;
 mod cluster;
 mod compat;
@@ -13,30 +12,26 @@ mod diff;
 mod effect;
 mod evaluator;
 mod explain;
-mod fault;
+mod files;
 mod graph;
 mod input;
 mod judge;
 mod kinds;
-mod lint;
 mod load;
-mod locate;
 mod manifest;
 mod manifest_store;
-mod outline;
 mod output;
 mod policy_summary;
 mod preflight;
 mod quota;
-mod read;
 mod request;
-mod reroute;
 mod resources;
-mod source;
 mod status;
 mod stored;
 mod subject;
 mod table;
+mod test;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -44,11 +39,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 pub use compat::*;
 pub use evaluator::Judged;
+pub use files::{parse, read, source::InputError};
 pub use judge::{judge, judge_kinds};
 pub use kinds::{KINDS, Kind};
 pub use manifest::Manifest;
-pub use read::{parse, read};
-pub use source::InputError;
 pub use table::table;
 
 /// Says whether Kuadrant policies are in force, and if not, why and because of whom
@@ -57,13 +51,14 @@ pub use table::table;
     name = "statute",
     version,
     after_help = "\
-Each subcommand reads the files given with -f, or else the cluster that kubectl would use. diff compares the two.
+Each subcommand reads the files given with -f or -k, or else the cluster that kubectl would use. diff compares the two.
 
 Examples:
   statute status -A
   statute explain httproute/cart -n shop
   statute diff -f change.yaml
   statute check -f manifests/
+  statute test tests/ -f manifests/
   statute audit -A"
 )]
 struct Arguments {
@@ -77,6 +72,7 @@ enum Command {
     Explain(explain::Explain),
     Diff(diff::Diff),
     Check(check::Check),
+    Test(test::Test),
     Audit(audit::Audit),
     Preflight(preflight::Preflight),
     Quota(quota::Quota),
@@ -97,6 +93,7 @@ impl Command {
             Self::Explain(explain) => explain.run().map(|()| true),
             Self::Diff(diff) => diff.run(),
             Self::Check(check) => check.run(),
+            Self::Test(test) => test.run(),
             Self::Audit(audit) => audit.run(),
             Self::Preflight(preflight) => preflight.run(),
             Self::Quota(quota) => quota.run().map(|()| true),
@@ -115,7 +112,7 @@ pub fn main() -> ExitCode {
     match Arguments::parse().command.run() {
         Ok(is_fine) => ExitCode::from(u8::from(!is_fine)),
         Err(error) => {
-            eprintln!("statute: {}", output::plain(&error));
+            output::note(&error);
             ExitCode::from(2)
         }
     }

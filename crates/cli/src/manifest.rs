@@ -8,9 +8,8 @@ use statute_object::{Address, Meta, Resource};
 
 use crate::{
     InputError,
-    locate::Excerpt,
+    files::{locate::Excerpt, origin, source::Source},
     resources::{CLUSTER_SCOPED, with_policies},
-    source::Source,
 };
 
 /// One object of the input.
@@ -30,65 +29,8 @@ impl Manifest {
         Self { object, source: None, document: 0, steps: Vec::new() }
     }
 
-    pub(crate) fn collect(
-        source: &Arc<Source>,
-        document: u64,
-        steps: Vec<String>,
-        object: Value,
-        policies: &[Resource],
-        into: &mut Vec<Self>,
-    ) -> Result<(), InputError> {
-        let mut manifest = Self { object, source: Some(source.clone()), document, steps };
-        let kind = manifest.text("kind").to_owned();
-        match manifest
-            .object
-            .get_mut("items")
-            .filter(|_| kind.ends_with("List"))
-            .and_then(Value::as_array_mut)
-            .map(std::mem::take)
-        {
-            Some(items) => {
-                for (index, mut item) in items.into_iter().enumerate() {
-                    // The API server leaves these out of the items of a typed list.
-                    if let Some(item) = item.as_object_mut().filter(|_| kind != "List") {
-                        item.entry("kind").or_insert_with(|| kind.trim_end_matches("List").into());
-                        item.entry("apiVersion").or_insert_with(|| manifest.text("apiVersion").into());
-                    }
-                    Self::collect(
-                        source,
-                        document,
-                        [manifest.steps.clone(), vec!["items".into(), index.to_string()]].concat(),
-                        item,
-                        policies,
-                        into,
-                    )?;
-                }
-            }
-            None if manifest.object.is_null() => {}
-            None if !manifest.object.is_object() => {
-                return Err(manifest.error(&[], "expected a Kubernetes object, with apiVersion and kind"));
-            }
-            // Something with a spec was meant as an object. Other documents, such as a chart's values, are passed over.
-            None if (kind.is_empty() || manifest.text("apiVersion").is_empty())
-                && manifest.object.get("spec").is_some() =>
-            {
-                return Err(manifest.error(&[], "the object needs both apiVersion and kind"));
-            }
-            None if !kind.is_ascii() && !manifest.text("apiVersion").is_empty() => {
-                return Err(manifest.error(&["kind".into()], format!("the kind {kind} has characters beyond ASCII")));
-            }
-            None if let Some(meant) = manifest.misspelling(policies) => {
-                let cause = format!(
-                    "there is no kind {kind} in {}; did you mean {} in {}?",
-                    manifest.text("apiVersion"),
-                    meant.kind,
-                    meant.api_version()
-                );
-                return Err(manifest.error(&["kind".into()], cause));
-            }
-            None => into.push(manifest),
-        }
-        Ok(())
+    pub(crate) fn given(object: Value, source: Arc<Source>, document: u64, steps: Vec<String>) -> Self {
+        Self { object, source: Some(source), document, steps }
     }
 
     /// A top-level string, or nothing.
@@ -97,21 +39,9 @@ impl Manifest {
     }
 
     /// Its type, in any version, if that is one that we read.
-    fn resource(&self, policies: &[Resource]) -> Option<Resource> {
+    pub(crate) fn resource(&self, policies: &[Resource]) -> Option<Resource> {
         let group = self.text("apiVersion").rsplit_once('/').map_or("", |(group, _)| group);
         with_policies(policies).find(|resource| (group, self.text("kind")) == (resource.group, resource.kind))
-    }
-
-    /// The type that it misses by a letter, or by taking another of our groups. Passing it over would hide a policy.
-    fn misspelling(&self, policies: &[Resource]) -> Option<Resource> {
-        let is_near =
-            |given: &str, known: &str| strsim::damerau_levenshtein(&given.to_lowercase(), &known.to_lowercase()) <= 1;
-        let group = self.text("apiVersion").split('/').next().unwrap_or_default();
-        let mut known = with_policies(policies).filter(|resource| !resource.group.is_empty());
-        let is_misspelt = self.resource(policies).is_none() && known.any(|resource| is_near(group, resource.group));
-        is_misspelt
-            .then(|| with_policies(policies).find(|resource| is_near(self.text("kind"), resource.kind)))
-            .flatten()
     }
 
     /// Its type and name, if the type is one that we read.
@@ -144,18 +74,30 @@ impl Manifest {
     /// An error at the field that `steps` lead to.
     pub(crate) fn error(&self, steps: &[String], cause: impl fmt::Display) -> InputError {
         match self.excerpt(steps) {
-            Some(excerpt) => InputError::new(excerpt.file, Some(excerpt.line), cause),
+            Some(at) => InputError::new(at.file, Some(at.line), format!("{cause}{}", self.advice())),
             None => InputError::new("the cluster", None, cause),
         }
     }
 
+    /// How to go on without its file. It ends a message.
+    pub(crate) fn advice(&self) -> String {
+        self.source.as_ref().map(|source| source.advice()).unwrap_or_default()
+    }
+
     /// The line of the field that `steps` lead to, or of the nearest on the way.
     pub(crate) fn excerpt(&self, steps: &[String]) -> Option<Excerpt> {
+        let rendered = self.as_read(steps)?;
+        Some(origin::relocate(self.source.as_ref()?, &self.object, steps, &rendered).unwrap_or(rendered))
+    }
+
+    /// The same in the text that was read, even if that names another file as its source.
+    pub(crate) fn as_read(&self, steps: &[String]) -> Option<Excerpt> {
         Some(Excerpt::at(self.source.as_ref()?, self.document, self.steps.iter().chain(steps)))
     }
 }
 
-struct WithoutNulls<'a>(&'a Value);
+/// The API server drops a field that is `null`.
+pub(crate) struct WithoutNulls<'a>(pub(crate) &'a Value);
 
 impl Serialize for WithoutNulls<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -9,6 +9,8 @@ use anstyle::{AnsiColor, Style};
 use clap::ValueEnum;
 use serde::Serialize;
 
+use crate::files::locate::Excerpt;
+
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 pub(crate) const WARNING: Style = AnsiColor::Yellow.on_default();
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
@@ -46,6 +48,19 @@ pub(crate) fn print(text: &str) -> anyhow::Result<bool> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
         result => Ok(result.map(|()| true)?),
     }
+}
+
+/// A line on standard error, if anybody is still reading that.
+pub(crate) fn note(text: &impl Display) {
+    drop(writeln!(io::stderr(), "statute: {}", plain(text)));
+}
+
+/// One annotation of GitHub Actions.
+pub(crate) fn annotation(severity: &str, place: Option<&Excerpt>, title: &str, message: &str) -> String {
+    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let place = place.map(|at| format!("file={},line={},col={},", property(&at.file), at.line, at.column));
+    format!("::{severity} {}title={}::{}\n", place.unwrap_or_default(), property(title), data(message))
 }
 
 /// Users' text must neither steer the terminal nor break a line.

@@ -1,21 +1,17 @@
-//! `statute explain --request`.
+//! Requests as people write them, and what becomes of them.
 
 use std::collections::BTreeMap;
 
-use anstyle::Style;
 use anyhow::Context;
 use http::{Method, Uri, uri::Authority};
-use serde::Serialize;
-use statute_auth::AuthPolicy;
-use statute_gateway::{Request, Router};
-use statute_policy::Offline;
+use statute_filter_core::stats::Outcome;
+use statute_gateway::{Request, Unsupported};
+use statute_simulator::{Call, Decision, Routed, Simulation};
 use statute_status::ScopePath;
 
 use crate::{
-    effect::{Effect, Kept, Path, describe},
+    effect::{Effect, Kept},
     judge::Judgement,
-    output::{HEADING, TextOutput, WARNING},
-    policy_summary::PolicySummary,
 };
 
 pub(crate) fn parse(line: &str, headers: &[String]) -> anyhow::Result<Request> {
@@ -56,86 +52,43 @@ pub(crate) fn parse(line: &str, headers: &[String]) -> anyhow::Result<Request> {
     })
 }
 
-/// What one Gateway does with a request.
-#[derive(Serialize)]
-pub(crate) struct RequestTrace<'a> {
-    /// It ends at the listener if no route takes the request.
-    scope: Path,
-    steps: Vec<Step<'a>>,
-    troubles: Vec<PolicySummary>,
-}
-
-#[derive(Serialize)]
-struct Step<'a> {
-    topic: &'static str,
-    monitored: bool,
-    rules: Vec<&'a Kept>,
-}
-
-/// The order in which a request meets things, which from the third on is that of the filter's actions.
-fn rank(effect: &Effect, kept: &Kept) -> u8 {
-    match (effect.kind, effect.monitored_by.is_some(), kept.traits.after_auth) {
-        ("DNSPolicy", ..) => 0,
-        ("TLSPolicy", ..) => 1,
-        (_, true, false) => 2,
-        ("TokenRateLimitPolicy", false, false) => 3,
-        ("RateLimitPolicy", false, false) => 4,
-        ("AuthPolicy", false, _) => 5,
-        (_, true, true) => 6,
-        ("RateLimitPolicy", ..) => 7,
-        _ => 8,
+/// Where each Gateway takes a request. Only a cluster's controllers know which classes their flags add.
+pub(crate) fn route(
+    simulation: &mut Simulation<'_>,
+    call: &Call,
+    judgement: &Judgement<'_>,
+    is_live: bool,
+) -> anyhow::Result<Vec<Routed>> {
+    let (mut all, Request { host, port, .. }) = (simulation.route(call), &call.request);
+    anyhow::ensure!(!all.is_empty(), "no Gateway has a listener for {host} on port {port}");
+    let unsupported =
+        if is_live { Unsupported::default() } else { Unsupported::in_store(&judgement.topology, &judgement.store) };
+    for routed in &mut all {
+        let node = routed.scope.gateway().and_then(|gateway| judgement.topology.gateway(&gateway.object));
+        routed.doubt = node.and_then(|node| Some(unsupported.of(node)?.cause.clone())).or(routed.doubt.take());
     }
+    Ok(all)
 }
 
-pub(crate) fn traces<'a>(request: &Request, judgement: &'a Judgement<'_>) -> Vec<RequestTrace<'a>> {
-    let scopes = judgement.topology.gateways().filter_map(|node| Router::new(node).scope(request));
-    let trace = |scope: Path| {
-        let listener: Path = scope.iter().take_while(|target| Some(*target) != scope.route()).cloned().collect();
-        let places = [Some(&listener), Some(&scope).filter(|scope| **scope != listener)];
-        let effects = places.into_iter().flatten().filter_map(|path| judgement.effects.get(path)).flatten();
-        let mut rules: Vec<_> = effects
-            .flat_map(|effect| effect.rules.iter().map(move |kept| (rank(effect, kept), effect, kept)))
-            .collect();
-        rules.sort_by_key(|(rank, ..)| *rank);
-        let steps = rules.chunk_by(|one, next| (one.0, one.1) == (next.0, next.1)).filter_map(|step| {
-            let (_, effect, _) = step.first()?;
-            Some(Step {
-                topic: effect.topic,
-                monitored: effect.monitored_by.is_some(),
-                rules: step.iter().map(|(.., kept)| *kept).collect(),
-            })
-        });
-        RequestTrace { steps: steps.collect(), troubles: PolicySummary::troubles(judgement, &scope), scope }
+/// Each rule that is in effect where a request is taken, the listener's first.
+pub(crate) fn rules<'a>(routed: &Routed, judgement: &'a Judgement<'_>) -> Vec<(&'a Effect, &'a Kept)> {
+    let path = routed.scope.path();
+    let listener = path.iter().position(|target| Some(target) == path.route()).and_then(|route| path.get(..route));
+    let effects = listener.into_iter().chain([path]).filter_map(|path| judgement.effects.get(path)).flatten();
+    effects.flat_map(|effect| effect.rules.iter().map(move |kept| (effect, kept))).collect()
+}
+
+/// What the filter made of one rule: of a limit, or of the policy that a rule of auth is from.
+pub(crate) fn outcomes<'a>(
+    effect: &'a Effect,
+    kept: &'a Kept,
+    decisions: &'a [Decision],
+) -> impl Iterator<Item = Outcome> + 'a {
+    let (policy, identifier) = (kept.policy.to_string(), statute_limits::identifier("", &kept.policy, &kept.name));
+    let is_its = move |decision: &&Decision| {
+        let name = identifier.strip_prefix('.').and_then(|rest| rest.rsplit_once("__")).map(|(name, _)| name);
+        (decision.kind, &decision.policy) == (effect.kind, &policy)
+            && (!kept.traits.is_limit || name == Some(&decision.limit))
     };
-    scopes.map(|scope| trace(scope.path().into())).collect()
-}
-
-pub(crate) fn text(traces: &[RequestTrace<'_>]) -> String {
-    let mut out = TextOutput::default();
-    for RequestTrace { scope, steps, troubles } in traces {
-        out.gap();
-        let is_routed = scope.route().is_some();
-        out.line(
-            0,
-            HEADING,
-            format!("{} {}", if is_routed { "Taken by" } else { "No route takes it on" }, describe(scope)),
-        );
-        for (step, number) in steps.iter().zip(1..) {
-            out.line(
-                1,
-                Style::new(),
-                format!("{number}. {}{}", step.topic, if step.monitored { ", only monitored" } else { "" }),
-            );
-            for kept in &step.rules {
-                kept.write(&mut out, 3, "", Style::new());
-            }
-        }
-        if is_routed && !steps.iter().any(|step| step.topic == AuthPolicy::TOPIC && !step.monitored) {
-            out.line(1, WARNING, "No AuthPolicy is in effect.");
-        }
-        for trouble in troubles {
-            trouble.write(&mut out, 1);
-        }
-    }
-    out.0
+    decisions.iter().filter(is_its).map(|decision| decision.outcome)
 }

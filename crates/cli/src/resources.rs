@@ -1,7 +1,10 @@
 //! The types of object that are read beside policies.
 
+use statute_gateway::{FilterOverride, Unsupported};
 use statute_object::{Body, Resource};
 use statute_topology::{Gateway, GatewayClass, GrpcRoute, HttpRoute, ListenerSet, Namespace};
+
+use crate::kinds::POLICY_TYPES;
 
 pub(crate) const CLUSTER_SCOPED: [Resource; 2] = [Namespace::RESOURCE, GatewayClass::RESOURCE];
 pub(crate) const ROUTING: [Resource; 4] =
@@ -10,4 +13,9 @@ pub(crate) const ROUTING: [Resource; 4] =
 /// Every type that is read, given the types of the policies.
 pub(crate) fn with_policies(policies: &[Resource]) -> impl Iterator<Item = Resource> {
     CLUSTER_SCOPED.into_iter().chain(ROUTING).chain(policies.iter().copied())
+}
+
+/// Every type that any subcommand reads from files.
+pub(crate) fn all_read() -> impl Iterator<Item = Resource> {
+    with_policies(&POLICY_TYPES).chain(Unsupported::resources()).chain([FilterOverride::resource()])
 }

@@ -24,7 +24,7 @@ Examples:
   helm template shop | statute status -f gateway.yaml -f - -o json")]
 pub(crate) struct Status {
     /// Go on to show each policy whose status changes
-    #[arg(short, long, conflicts_with = "files")]
+    #[arg(short, long, conflicts_with_all = ["files", "kustomizations"])]
     watch: bool,
 
     /// The format: JSON and YAML give a v1 List of the policies, each with its status

@@ -121,5 +121,7 @@ pub(crate) fn session_guard(name: &str, login: &Login, session: &Session) -> Val
 
 /// The rules on its callback. The filter answers there before it would ask Authorino.
 pub(crate) fn session_callback(name: &str, login: &Login, session: &Session) -> Value {
-    json!({"authorization": {"oidc": allow_if(0, ["false".into()])}, "session": session_rule(name, login, session)})
+    let mut rules = closed();
+    rules.as_object_mut().map(|rules| rules.insert("session".into(), session_rule(name, login, session)));
+    rules
 }

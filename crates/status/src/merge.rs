@@ -89,6 +89,18 @@ pub struct Loss<'a, R> {
     pub strategy: MergeStrategy,
 }
 
+impl<R> Loss<'_, R> {
+    /// The winner's own. Where a default gives way, that of the step is the default's.
+    pub fn winners_strategy(&self) -> MergeStrategy {
+        self.winner.strategy.across_levels()
+    }
+
+    /// Whether the two have a target in common, so that their ages put them in order.
+    pub fn is_between_peers(&self) -> bool {
+        self.loser.targets.iter().any(|target| self.winner.targets.contains(target))
+    }
+}
+
 /// One policy's share of an [`Outcome`].
 #[derive(Debug)]
 pub struct Part<'a, R> {
@@ -128,9 +140,7 @@ impl<R> Outcome<R> {
         let mut held: BTreeMap<&RuleName, Slot> = BTreeMap::new();
         let mut displaced: Vec<(Slot, Vec<Slot>, MergeStrategy)> = Vec::new();
         for (layer, policy) in layers.iter().enumerate().rev() {
-            // Across levels, `None` gives way as an atomic default does, and the step is reported as one.
-            let strategy =
-                if policy.strategy == MergeStrategy::None { MergeStrategy::AtomicDefaults } else { policy.strategy };
+            let strategy = policy.strategy.across_levels();
             let own: BTreeMap<_, _> =
                 policy.rules().iter().enumerate().map(|(at, rule)| (&rule.name, (layer, at))).collect();
             let (mut winners, losers) = if strategy.overrides() { (own, held) } else { (held, own) };

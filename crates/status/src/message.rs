@@ -77,7 +77,9 @@ pub(crate) fn losses(tally: &Tally<'_>) -> String {
     clauses(tally.lost.iter().map(|((winner, strategy), extent)| {
         let subject =
             if tally.mode == Mode::Monitor { format!("{} would be", list(&extent.rules)) } else { extent.subject() };
-        format!("{subject} overridden by {winner} ({strategy}) on {}", extent.whereabouts())
+        let own = extent.winner.unwrap_or(*strategy);
+        let step = if own == *strategy { String::new() } else { format!(", since {strategy} give way") };
+        format!("{subject} overridden by {winner} ({own}) on {}{step}", extent.whereabouts())
     }))
 }
 

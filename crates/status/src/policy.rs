@@ -175,6 +175,11 @@ pub enum MergeStrategy {
 }
 
 impl MergeStrategy {
+    /// Across levels, `None` gives way as an atomic default does, and is reported as one.
+    pub(crate) fn across_levels(self) -> Self {
+        if self == Self::None { Self::AtomicDefaults } else { self }
+    }
+
     /// Whether it wins over what is below it.
     pub fn overrides(self) -> bool {
         matches!(self, Self::AtomicOverrides | Self::PatchOverrides)

@@ -82,7 +82,7 @@ impl<R> Verdict<R> {
         };
         let unhealthy = match phase {
             Phase::ActiveMonitor | Phase::ActiveProtect => return status,
-            Phase::Overridden if status.is_replaced_default() => return status,
+            Phase::Overridden if status.is_replaced_default() && !tally.has_lost_to_peer => return status,
             Phase::Overridden | Phase::Rejected => STALLED,
             Phase::Unscheduled | Phase::Scheduled | Phase::Pending => RECONCILING,
         };
@@ -173,12 +173,17 @@ impl PolicyStatus {
         self
     }
 
-    /// Whether it is a Gateway's default, and has lost only by being one. That is the usual life of a deny-all.
-    fn is_replaced_default(&self) -> bool {
+    /// Whether it is a default above routes that has lost everything, and only to narrower policies. That is the usual life
+    /// of a deny-all, and no fault.
+    pub fn is_replaced_default(&self) -> bool {
         let is_default = |strategy| matches!(strategy, MergeStrategy::AtomicDefaults | MergeStrategy::PatchDefaults);
-        self.merge_strategy.is_some_and(is_default)
-            && self.ancestors.iter().all(|entry| entry.ancestor_ref.kind.as_deref() == Some("Gateway"))
+        let is_route =
+            |entry: &AncestorStatus| entry.ancestor_ref.kind.as_deref().is_some_and(|kind| kind.ends_with("Route"));
+        self.phase == Some(Phase::Overridden)
+            && self.merge_strategy.is_some_and(is_default)
             && self.overridden_by.iter().all(|rival| is_default(rival.strategy))
+            && !self.ancestors.iter().any(is_route)
+            && self.conditions.iter().all(|condition| &*condition.r#type != STALLED)
     }
 
     /// Only what other controllers have written, on a policy of this kind.

@@ -11,6 +11,8 @@ use crate::{Gap, MergeStrategy, Mode, Obstacle, Replicas, RuleName, Target, Verd
 pub(crate) struct Extent<'a> {
     pub(crate) rules: BTreeSet<&'a RuleName>,
     pub(crate) places: BTreeSet<&'a Target>,
+    /// Of lost rules, the strategy of the policy that won.
+    pub(crate) winner: Option<MergeStrategy>,
 }
 
 /// Lost rules, by the other policy and the strategy of the step.
@@ -29,6 +31,8 @@ pub(crate) struct Tally<'a> {
     pub(crate) won: Rivals<'a>,
     /// Whether, in a scope where this policy is blamed, the loser keeps a rule.
     pub(crate) loser_survives: bool,
+    /// Whether it lost a rule to a policy with one of its own targets.
+    pub(crate) has_lost_to_peer: bool,
     /// The policies that are `Conflicted` because of this one.
     pub(crate) conflicted: BTreeSet<&'a Key>,
     pub(crate) configuration: BTreeSet<&'a Gap>,
@@ -70,7 +74,10 @@ impl<'a> Tally<'a> {
             }
             for loss in outcome.losses() {
                 if loss.loser.key == policy.key {
-                    tally.lost.entry((&loss.winner.key, loss.strategy)).or_default().add(loss.rule, place);
+                    let extent = tally.lost.entry((&loss.winner.key, loss.strategy)).or_default();
+                    extent.add(loss.rule, place);
+                    extent.winner = Some(loss.winners_strategy());
+                    tally.has_lost_to_peer |= loss.is_between_peers();
                 } else if loss.winner.key == policy.key {
                     tally.won.entry((&loss.loser.key, loss.strategy)).or_default().add(loss.rule, place);
                     tally.loser_survives |= outcome.kept().any(|kept| kept.source.key == loss.loser.key);

@@ -7,6 +7,7 @@ use statute_status::Phase;
 use crate::{
     filter_cases::{HOST, Rig},
     manifests::{limit, policy, tokens},
+    offline_cases::REGO,
     routes::{KEY_RULE, guard, route},
     stack::Stack,
     test_env::{AUTH, yaml},
@@ -164,4 +165,20 @@ pub(crate) async fn a_cached_verdict_stays_with_its_route(stack: &Stack) {
     let routes = ["public", "admin"].map(|name| route(name, "web", &format!("path: {{value: /{name}}}")));
     stack.serve(&[&routes[0], &routes[1], &shared]).await;
     stack.expect(&[(get(HOST, "/public").keyed(), 200), (get(HOST, "/admin").keyed(), 403)]).await;
+}
+
+pub(crate) async fn authorino_takes_the_rego_that_check_does(stack: &Stack) {
+    stack.gateway(&["web * 80"]).await;
+    for (index, (rego, is_taken)) in REGO.into_iter().enumerate() {
+        let (name, body) =
+            (format!("rego{index}"), format!("rules: {{authorization: {{a: {{opa: {{rego: {rego:?}}}}}}}}}"));
+        let route = route(&name, "web", &format!("path: {{value: /{name}}}"));
+        stack.env.apply(&[&route, &policy(AUTH, &name, &format!("HTTPRoute/{name}"), &body)]).await;
+        let is_decided = |policy: &serde_json::Value| {
+            policy["status"]["phase"] == "ActiveProtect"
+                || policy["status"].to_string().contains("ConfigurationRejected")
+        };
+        let status = stack.env.until(&format!("AuthPolicy shop/{name}"), is_decided).await["status"].take();
+        assert_eq!(status["phase"] == "ActiveProtect", is_taken, "{rego}: {status}");
+    }
 }

@@ -12,7 +12,9 @@ pub(crate) mod tenants;
 pub(crate) mod tls;
 pub(crate) mod tokens;
 
-pub(crate) use crate::{filter_cases as filter, quota_cases as quota, tenant_cases as shared};
+pub(crate) use crate::{
+    filter_cases as filter, offline_cases as offline, quota_cases as quota, tenant_cases as shared,
+};
 
 /// Defines the tests of one gateway, with each module. The lists name the further cases of [`gateways`]: for both
 /// modules, for wasm-shim alone, and for Statute's alone.
@@ -39,6 +41,8 @@ macro_rules! tests {
                 filter::the_first_request_after_programmed_gets_the_new_policy,
                 tenants::a_tenant_past_its_share_harms_no_neighbour,
                 tenants::secrets_are_confined,
+                offline::requests_get_what_the_command_line_says,
+                auth::authorino_takes_the_rego_that_check_does,
                 tls::listeners_that_share_a_secret_are_served_one_certificate,
                 tenants::a_listener_with_no_route_is_as_its_status_says,
                 switching::a_filter_is_taken_over_under_load,

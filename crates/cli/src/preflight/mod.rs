@@ -67,7 +67,7 @@ impl Severity {
 
 impl Preflight {
     pub(crate) fn run(&self) -> anyhow::Result<bool> {
-        anyhow::ensure!(self.input.files.is_empty(), "preflight reads a cluster; for files, run statute check");
+        anyhow::ensure!(self.input.files().is_empty(), "preflight reads a cluster; for files, run statute check");
         let facts = Facts::read(&self.input)?;
         let mut findings = installation::findings(&facts, &self.authorino, &self.limitador)?;
         findings.extend(kuadrant::findings(&facts));

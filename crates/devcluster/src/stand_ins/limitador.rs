@@ -7,18 +7,10 @@ use std::sync::{
 
 use http::StatusCode;
 use kube::api::{Patch, PatchParams};
-use limitador::{
-    RateLimiter,
-    limit::{Context, Limit},
-};
+use limitador::{RateLimiter, limit::Limit};
 use percent_encoding::percent_decode_str;
-use prost::Message;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use statute_filter_core::backend::proto::{
-    CommitRequest, HeaderValue, RateLimitDescriptor, RateLimitRequest, RateLimitResponse, ReserveRequest,
-    ReserveResponse,
-};
 use tokio::{net::TcpListener, sync::watch};
 
 use super::{StandIns, Subject, follow, ready_on_loopback};
@@ -103,18 +95,6 @@ struct Pod {
     gives_headers: AtomicBool,
 }
 
-fn context(descriptors: Vec<RateLimitDescriptor>) -> Context<'static> {
-    let entries =
-        descriptors.into_iter().map(|one| one.entries.into_iter().map(|entry| (entry.key, entry.value)).collect());
-    let mut context = Context::default();
-    context.list_binding("descriptors".into(), entries.collect());
-    context
-}
-
-fn code(is_limited: bool) -> i32 {
-    if is_limited { RateLimitResponse::OVER_LIMIT } else { RateLimitResponse::OK }
-}
-
 impl Pod {
     /// `GET /counters/<namespace>`.
     fn counters(&self, path: &str) -> Option<(StatusCode, String)> {
@@ -131,41 +111,7 @@ impl Pod {
     }
 
     fn answer(&self, path: &str, message: &[u8]) -> Option<Vec<u8>> {
-        match path.rsplit('/').next()? {
-            "Reserve" => {
-                let ReserveRequest { domain, descriptors, amount, ttl } = ReserveRequest::decode(message).ok()?;
-                let ttl = ttl.and_then(|ttl| ttl.try_into().ok());
-                let result = self.limiter.reserve(&domain.into(), &context(descriptors), amount, ttl).ok()?;
-                let reservation_id = result.reservation_id.map(|id| id.to_string()).unwrap_or_default();
-                Some(ReserveResponse { code: code(result.limited), reservation_id }.encode_to_vec())
-            }
-            "Commit" => {
-                let CommitRequest { domain, descriptors, reservation_id, actual_amount } =
-                    CommitRequest::decode(message).ok()?;
-                let (id, context) = (reservation_id.into(), context(descriptors));
-                self.limiter
-                    .commit_reservation(&domain.into(), &context, Some(&id), actual_amount)
-                    .ok()
-                    .map(|_| Vec::new())
-            }
-            method => self.count(method, RateLimitRequest::decode(message).ok()?).map(|reply| reply.encode_to_vec()),
-        }
-    }
-
-    fn count(&self, method: &str, request: RateLimitRequest) -> Option<RateLimitResponse> {
-        let (namespace, hits) = (request.domain.into(), request.hits_addend.max(1).into());
-        let (context, mut headers) = (context(request.descriptors), Vec::new());
-        let is_limited = match method {
-            "ShouldRateLimit" => {
-                let mut result = self.limiter.check_rate_limited_and_update(&namespace, &context, hits).ok()?;
-                let given = result.response_header().into_iter().filter(|_| self.gives_headers.load(Ordering::Relaxed));
-                headers.extend(given.map(|(key, value)| HeaderValue { key, value }));
-                result.limited
-            }
-            "CheckRateLimit" => self.limiter.is_rate_limited(&namespace, &context, 1).ok()?.limited,
-            "Report" => self.limiter.update_counters(&namespace, &context, hits).map(|()| false).ok()?,
-            _ => return None,
-        };
-        Some(RateLimitResponse { overall_code: code(is_limited), response_headers_to_add: headers })
+        let gives_headers = self.gives_headers.load(Ordering::Relaxed);
+        statute_simulator::limitador::answer(&self.limiter, path.rsplit('/').next()?, message, gives_headers)
     }
 }

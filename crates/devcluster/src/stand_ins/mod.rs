@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use tokio::{sync::watch, task::JoinSet};
 
 pub use self::{
-    authorino::{model as authorino_model, tokens::token},
+    authorino::tokens::token,
     gateway::Gateways,
     identity_provider::{IdentityProvider, Quirks},
 };

@@ -80,7 +80,8 @@ impl PartialEq for Pattern {
 impl Eq for Pattern {}
 
 impl Match {
-    pub(crate) fn fits(&self, request: &Request) -> bool {
+    /// Whether it may take a request.
+    pub fn fits(&self, request: &Request) -> bool {
         self.method.as_ref().is_none_or(|method| method == request.method())
             && self.values(request).all(|(wanted, value)| value.is_some_and(|value| wanted.fits(value)))
             && self.path.fits(request.url_path())

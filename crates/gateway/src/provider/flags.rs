@@ -45,7 +45,7 @@ pub struct ControllerNames {
 impl ControllerNames {
     /// The usual name of the provider that goes by this one.
     pub fn usual(&self, controller: &str) -> Option<&'static str> {
-        self.provider(controller)?.implementation().controller_names().first().copied()
+        self.provider(controller).map(Provider::controller_name)
     }
 
     pub(crate) fn provider(&self, controller: &str) -> Option<Provider> {

@@ -42,6 +42,11 @@ impl Provider {
         node.controller.as_deref().map_or_else(by_class, Self::by_default_name)
     }
 
+    /// The `controllerName` that it usually has.
+    pub fn controller_name(self) -> &'static str {
+        self.implementation().controller_names().first().copied().unwrap_or_default()
+    }
+
     /// Whether it runs the filter on a listener that has no route.
     pub fn filters_bare_listeners(self) -> bool {
         self.implementation().filters_bare_listeners()

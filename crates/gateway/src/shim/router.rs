@@ -44,6 +44,7 @@ impl Request {
 /// Routes requests through one Gateway.
 pub struct Router<'a> {
     node: &'a GatewayNode,
+    provider: Provider,
     scopes: Vec<Scope>,
     /// By the listeners whose routes compete. Each row's one action has the position of its scope.
     tables: BTreeMap<Vec<&'a str>, Table>,
@@ -54,16 +55,21 @@ pub struct Router<'a> {
 impl<'a> Router<'a> {
     /// Nothing is laid out until a request needs it.
     pub fn new(node: &'a GatewayNode) -> Self {
+        Self::under(node, node.controller.as_deref().and_then(Provider::by_default_name).unwrap_or(Provider::FALLBACK))
+    }
+
+    /// The same, in one provider's order of rules.
+    pub fn under(node: &'a GatewayNode, provider: Provider) -> Self {
         let mut environment = Env::stdlib();
         // It fails only on a name that is taken.
         drop(environment.add_extension(cel::extensions::strings));
         let (scopes, environment) = (node.scopes().collect(), environment.into());
-        Self { node, scopes, tables: BTreeMap::new(), environment, programs: HashMap::new() }
+        Self { node, provider, scopes, tables: BTreeMap::new(), environment, programs: HashMap::new() }
     }
 
     /// The rule that takes a request, or else the listener if there is one.
     pub fn scope(&mut self, request: &Request) -> Option<Scope> {
-        let node = self.node;
+        let (node, provider) = (self.node, self.provider);
         let reached = || node.http_listeners().filter(|listener| request.reaches(listener));
         let listener = reached().max_by_key(|listener| listener.hosts().specificity())?;
         // The TLS handshake picks one listener. Plain listeners of a port share their virtual hosts.
@@ -73,7 +79,6 @@ impl<'a> Router<'a> {
                 let marker = Action::Call(Call::new(Service::RateLimit, position.to_string().into()));
                 rivals.contains(&&*attachment.listener.name).then_some(marker).into_iter().collect()
             });
-            let provider = node.controller.as_deref().and_then(Provider::by_default_name).unwrap_or(Provider::FALLBACK);
             Layout { site: node, provider, rules: rules.collect(), listeners: Vec::new() }.table(None, &BTreeSet::new())
         });
 

@@ -41,6 +41,7 @@ pub(crate) struct StatusSummary {
     pub(crate) phase: Option<Phase>,
     /// Of the top-level conditions that are ours.
     pub(crate) reasons: Vec<Reason>,
+    pub(crate) is_replaced_default: bool,
 }
 
 impl From<&PolicyStatus> for StatusSummary {
@@ -48,7 +49,12 @@ impl From<&PolicyStatus> for StatusSummary {
         let reasons = status.conditions.iter().filter_map(|condition| {
             Reason::parse(&condition.reason).filter(|reason| reason.condition().0.as_str() == condition.r#type)
         });
-        Self { observed_generation: status.observed_generation, phase: status.phase, reasons: reasons.collect() }
+        Self {
+            observed_generation: status.observed_generation,
+            phase: status.phase,
+            reasons: reasons.collect(),
+            is_replaced_default: status.is_replaced_default(),
+        }
     }
 }
 

@@ -176,6 +176,14 @@ impl Metrics {
             "1 for each protect policy that is not active.",
             &["policy_namespace", "policy", "phase"],
         )?;
+        let replaced = gauges(
+            "statute_replaced_default",
+            "1 for each overridden default that only narrower policies replace.",
+            &["policy_namespace", "policy"],
+        )?;
+        let lost =
+            gauges("statute_overridden_policies", "Wholly overridden protect policies, replaced defaults aside.", &[])?;
+        let lost = lost.with_label_values::<&str>(&[]);
         let scopes = gauges("statute_scopes", "Scopes with and without a policy of the kind in effect.", &["covered"])?;
         let with_reason = |mode: Mode, reason: Reason| {
             let (r#type, holds) = reason.condition();
@@ -200,12 +208,18 @@ impl Metrics {
             status.reasons.iter().filter_map(|reason| by_reason.get(&(mode, *reason))).for_each(IntGauge::inc);
             let Some(phase) = status.phase else { continue };
             phases.with_label_values(&[phase.as_str()]).inc();
-            inactive.extend((mode == Mode::Protect && !phase.is_active()).then_some((phase, key)));
+            if mode == Mode::Protect && !phase.is_active() {
+                inactive.push((status.is_replaced_default, phase, key));
+                lost.add((phase == Phase::Overridden && !status.is_replaced_default).into());
+            }
         }
         // Past the cap, many briefly `Pending` policies must not hide a rejected or overridden one.
         inactive.sort_unstable();
-        for (phase, key) in inactive.into_iter().take(MAX_NAMED) {
+        for (is_replaced_default, phase, key) in inactive.into_iter().take(MAX_NAMED) {
             named.with_label_values(&[&*key.namespace, &*key.name, phase.as_str()]).set(1);
+            if is_replaced_default {
+                replaced.with_label_values(&[&*key.namespace, &*key.name]).set(1);
+            }
         }
         Ok(registry)
     }

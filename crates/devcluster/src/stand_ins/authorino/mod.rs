@@ -1,8 +1,5 @@
 //! Stand-ins for Authorino and for its Deployment.
 
-mod config;
-mod data;
-pub mod model;
 mod service;
 pub(super) mod tokens;
 

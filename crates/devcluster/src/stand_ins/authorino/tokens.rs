@@ -6,8 +6,7 @@ use anyhow::Context;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation, jwk::JwkSet};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-
-use super::config::Jwt;
+use statute_simulator::authorino::Jwt;
 
 /// The `kid` of the stand-in's own tokens. No issuer is asked about one.
 const KEY_ID: &str = "stand-in";
@@ -26,7 +25,7 @@ pub fn token(issuer: &str, mut claims: Value) -> anyhow::Result<String> {
     Ok(jsonwebtoken::encode(&header, &claims, &EncodingKey::from_secret(&SECRET))?)
 }
 
-pub(super) fn verify(Jwt { issuer_url, jwks_url }: &Jwt, token: &str) -> anyhow::Result<Value> {
+pub(super) fn verify(Jwt { issuer_url, jwks_url, .. }: &Jwt, token: &str) -> anyhow::Result<Value> {
     #[derive(Deserialize)]
     struct Discovery {
         jwks_uri: String,

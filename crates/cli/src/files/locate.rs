@@ -4,10 +4,13 @@ use serde::Serialize;
 use serde_json::Value;
 use statute_status::MissingRef;
 
-use crate::source::Source;
+use super::{
+    documents::with_huge_numbers_quoted,
+    source::{Source, options},
+};
 
 /// A place in a file.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct Excerpt {
     pub(crate) file: String,
     pub(crate) line: u64,
@@ -21,7 +24,8 @@ impl Excerpt {
     /// Where `steps` lead in the document that starts on line `document`, or the nearest place on the way.
     pub(crate) fn at<'a>(source: &Source, document: u64, steps: impl Iterator<Item = &'a String>) -> Self {
         let documents = source.outline.get_or_init(|| {
-            serde_saphyr::from_multiple_with_options(&source.text, crate::source::options()).unwrap_or_default()
+            serde_saphyr::from_multiple_with_options(&with_huge_numbers_quoted(&source.text), options())
+                .unwrap_or_default()
         });
         let mut node = documents.iter().find(|found| found.referenced.line() == document);
         let mut place = node.map(|node| node.referenced);
@@ -36,10 +40,19 @@ impl Excerpt {
         let text = usize::try_from(line).ok().and_then(|line| source.text.lines().nth(line.checked_sub(1)?));
         Self {
             file: source.name.clone(),
-            line,
+            line: line + source.lines_before,
             column: column.try_into().unwrap_or(1),
             text: text.unwrap_or_default().into(),
         }
+    }
+}
+
+/// A node's fields or items, each with the step that leads to it.
+pub(crate) fn children(node: &Value) -> Vec<(String, &Value)> {
+    match node {
+        Value::Object(fields) => fields.iter().map(|(name, field)| (name.clone(), field)).collect(),
+        Value::Array(items) => items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
+use statute_topology::Selector;
 
-pub(super) type Section<T> = BTreeMap<String, Entry<T>>;
+pub(super) type Entries<T> = BTreeMap<String, Entry<T>>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Spec {
     pub(super) patterns: BTreeMap<String, Vec<Condition>>,
-    pub(super) authentication: Section<Authentication>,
-    pub(super) metadata: Section<Metadata>,
-    pub(super) authorization: Section<Authorization>,
+    pub(super) authentication: Entries<Authentication>,
+    pub(super) metadata: Entries<Metadata>,
+    pub(super) authorization: Entries<Authorization>,
     pub(super) response: Response,
 }
 
@@ -39,6 +40,14 @@ pub(super) struct Condition {
     pub(super) any: Vec<Self>,
 }
 
+impl Condition {
+    pub(super) fn may_read_auth(&self) -> bool {
+        self.pattern_ref.is_some()
+            || self.predicate.iter().chain(&self.selector).any(|text| text.contains("auth"))
+            || self.all.iter().chain(&self.any).any(Self::may_read_auth)
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Dynamic {
@@ -53,25 +62,33 @@ pub(super) struct Authentication {
     pub(super) anonymous: Option<Value>,
     pub(super) api_key: Option<ApiKey>,
     pub(super) jwt: Option<Jwt>,
+    pub(super) plain: Option<Dynamic>,
     pub(super) credentials: Credentials,
     pub(super) defaults: BTreeMap<String, Dynamic>,
     pub(super) overrides: BTreeMap<String, Dynamic>,
 }
 
 /// Which Secrets hold the keys.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct ApiKey {
-    pub(super) selector: k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector,
-    pub(super) all_namespaces: bool,
+    /// By their labels.
+    pub selector: Selector,
+    /// Whether they may be outside Authorino's namespace.
+    #[serde(default)]
+    pub all_namespaces: bool,
 }
 
 /// Where the keys that sign tokens are published.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct Jwt {
-    pub(super) issuer_url: String,
-    pub(super) jwks_url: String,
+    /// Empty if the other is given.
+    pub issuer_url: String,
+    /// Likewise.
+    pub jwks_url: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -111,10 +128,11 @@ pub(super) struct PatternMatching {
     pub(super) patterns: Vec<Condition>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(super) struct Opa {
-    #[serde(default)]
-    pub(super) rego: String,
+    pub(super) rego: Option<String>,
+    pub(super) all_values: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -137,8 +155,8 @@ pub(super) struct Denial {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Success {
-    pub(super) headers: Section<Output>,
-    pub(super) dynamic_metadata: Section<Output>,
+    pub(super) headers: Entries<Output>,
+    pub(super) dynamic_metadata: Entries<Output>,
 }
 
 #[derive(Deserialize)]

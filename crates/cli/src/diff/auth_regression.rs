@@ -6,10 +6,11 @@ use serde::Serialize;
 use statute_policy::Role;
 use statute_status::{ConditionType, Phase, Reason, ScopePath};
 
+use super::reroute::{Reroute, reroutes};
 use crate::{
+    audit,
     effect::{Kept, Path},
     judge::Judgement,
-    reroute::{Reroute, reroutes},
 };
 
 #[derive(Serialize)]
@@ -28,8 +29,10 @@ pub(crate) enum AuthRegression {
     LosesAuth,
     AdmitsAnonymous,
     LosesAuthorization,
+    LosesDefault,
     Narrowed,
     Broken,
+    NewAndOpen,
 }
 
 impl AuthRegression {
@@ -38,6 +41,8 @@ impl AuthRegression {
             Self::LosesAuth => "WOULD LOSE ITS AUTH",
             Self::AdmitsAnonymous => "WOULD NO LONGER ASK WHO IS CALLING",
             Self::LosesAuthorization => "WOULD LOSE ALL ITS AUTHORIZATION RULES",
+            Self::LosesDefault => "WOULD LOSE ITS DEFAULT, to a newer merging override on the same target",
+            Self::NewAndOpen => "WOULD BE NEW, AND OPEN TO CALLERS WITHOUT CREDENTIALS",
             Self::Narrowed => "MAY CHECK FEWER REQUESTS, under a new `when`",
             Self::Broken => "WOULD HAVE A BROKEN POLICY, and so keep its last auth or deny every request",
         }
@@ -49,6 +54,7 @@ struct Guard<'a> {
     rules: Vec<&'a Kept>,
     /// Whether a policy that aims there is invalid. Its last auth then stays, or requests are denied.
     is_broken: bool,
+    has_displaced_default: bool,
 }
 
 impl<'a> Guard<'a> {
@@ -62,7 +68,8 @@ impl<'a> Guard<'a> {
                     || policy.status.phase == Some(Phase::Scheduled))
                 && !policy.is_monitor()
         });
-        Self { rules: enforced.flat_map(|effect| &effect.rules).collect(), is_broken }
+        let has_displaced_default = enforced.clone().any(|effect| effect.displaced.is_some());
+        Self { rules: enforced.flat_map(|effect| &effect.rules).collect(), is_broken, has_displaced_default }
     }
 
     fn is_open(&self) -> bool {
@@ -89,6 +96,7 @@ impl<'a> Guard<'a> {
             (AuthRegression::LosesAuth, new.is_open() && !self.is_open()),
             (AuthRegression::AdmitsAnonymous, self.asks_who() && !new.asks_who()),
             (AuthRegression::LosesAuthorization, self.has(Role::Authorization) && !new.has(Role::Authorization)),
+            (AuthRegression::LosesDefault, new.has_displaced_default && !self.has_displaced_default),
             (AuthRegression::Narrowed, !self.rules.is_empty() && new.rules.iter().any(narrows)),
         ]
         .into_iter()
@@ -118,6 +126,17 @@ pub(crate) fn warnings<'a>(before: &'a Judgement<'_>, after: &'a Judgement<'_>) 
             && warnings.get(scope).is_none_or(|other| regression < other.regression)
         {
             warnings.insert(scope, AuthWarning { regression, scope, reroute: Some(reroute) });
+        }
+    }
+    let takers: BTreeSet<_> = warnings.values().filter_map(|one| Some(one.reroute.as_ref()?.taken_by)).collect();
+    for open in audit::open(after, |_| (None, None)).into_iter().filter(|open| open.public.is_none()) {
+        let new = after.effects.get_key_value(&open.scope).map(|(scope, _)| scope);
+        if let Some(scope) = new.filter(|scope| !before.effects.contains_key(*scope) && !takers.contains(scope)) {
+            warnings.entry(scope).or_insert(AuthWarning {
+                regression: AuthRegression::NewAndOpen,
+                scope,
+                reroute: None,
+            });
         }
     }
     let mut warnings: Vec<_> = warnings.into_values().collect();

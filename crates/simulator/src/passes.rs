@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use jiff::Timestamp;
 use serde_json::json;
 use statute_auth::AuthController;
@@ -13,12 +13,11 @@ use statute_ratelimit::RateLimitPolicy;
 use statute_status::PolicyStatus;
 use statute_tokenratelimit::TokenRateLimitPolicy;
 
-use crate::test_env::{AUTH, RATE_LIMIT, TOKENS};
-
-pub(crate) const WATCHED: [&str; 18] = [
-    AUTH,
-    RATE_LIMIT,
-    TOKENS,
+/// The kinds that they read, with their own first.
+pub const WATCHED: [&str; 19] = [
+    "AuthPolicy",
+    "RateLimitPolicy",
+    "TokenRateLimitPolicy",
     "Namespace",
     "GatewayClass",
     "Gateway",
@@ -34,6 +33,7 @@ pub(crate) const WATCHED: [&str; 18] = [
     "WasmPlugin",
     "EnvoyFilter",
     "EnvoyExtensionPolicy",
+    "EnvoyPatchPolicy",
 ];
 
 #[derive(Parser)]
@@ -45,18 +45,21 @@ struct Arguments<F: clap::Args> {
 }
 
 /// A policy's status, as one pass has judged it.
-pub(crate) type Statuses = Box<dyn Fn(&Key) -> Option<PolicyStatus>>;
+pub type Statuses = Box<dyn Fn(&Key) -> Option<PolicyStatus>>;
 
 /// One pass over the state that each watch has reached.
-pub(crate) type Process = Box<dyn FnMut(&[&Store], Timestamp) -> (Vec<Write>, Statuses)>;
+pub type Process = Box<dyn FnMut(&[&Store], Timestamp) -> (Vec<Write>, Statuses)>;
 
-fn process<C: Controller>(flags: &[&str]) -> Process {
-    let Arguments { common, own } = Arguments::parse_from(["controller"].iter().chain(flags));
+fn process<C: Controller>(flags: &[&str]) -> anyhow::Result<Process> {
+    // The variables of whoever runs this are not meant for these controllers.
+    let command = Arguments::<C::Flags>::command().mut_args(|argument| argument.env(None));
+    let Arguments { common, own } =
+        Arguments::from_arg_matches(&command.try_get_matches_from(["controller"].iter().chain(flags))?)?;
     let mut watches = Watches::default();
     let caches = C::watch(own, &common, &mut watches);
     let mut controller = C::lead(&caches);
     let (mut policies, mut seen) = (BTreeMap::new(), BTreeMap::new());
-    Box::new(move |views, now| {
+    Ok(Box::new(move |views, now| {
         let mut own = Vec::new();
         for (kind, view) in WATCHED.into_iter().zip(views) {
             let versions: Vec<_> = view.all(kind).map(|record| record.meta.resource_version.clone()).collect();
@@ -73,25 +76,27 @@ fn process<C: Controller>(flags: &[&str]) -> Process {
         let verdicts = controller.reconcile(&caches, own, &mut pass).verdicts;
         let status = move |key: &Key| Some(verdicts.get(key)?.status(C::Kind::RESOURCE.kind, None, now).timeless());
         (pass.writes, Box::new(status))
-    })
+    }))
 }
 
-/// The controller of the kind at this position in [`WATCHED`].
-pub(crate) fn start(controller: usize, flags: &[&str]) -> Process {
+/// The three controllers, in the order of [`WATCHED`].
+pub fn start_all(flags: &[&str]) -> anyhow::Result<[Process; 3]> {
     let of_limits = [flags, &["--verify-limits=false"]].concat();
-    match controller {
-        0 => process::<AuthController>(flags),
-        1 => process::<LimitController<RateLimitPolicy>>(&of_limits),
-        _ => process::<LimitController<TokenRateLimitPolicy>>(&of_limits),
-    }
+    Ok([
+        process::<AuthController>(flags)?,
+        process::<LimitController<RateLimitPolicy>>(&of_limits)?,
+        process::<LimitController<TokenRateLimitPolicy>>(&of_limits)?,
+    ])
 }
 
-pub(crate) fn authorino_confirms(store: &mut Store) {
+/// Gives each `AuthConfig` the status of one that Authorino has loaded.
+pub fn authorino_confirms(store: &mut Store) -> anyhow::Result<()> {
     for mut config in store.all("AuthConfig").map(Record::tree).collect::<Vec<_>>() {
-        let status = json!({"conditions": [{"type": "Ready", "status": "True"}], "summary": {"hostsReady": config["spec"]["hosts"]}});
-        if config["status"] != status {
-            config["status"] = status;
-            store.put("AuthConfig", &config).unwrap();
+        let summary = json!({"hostsReady": config.pointer("/spec/hosts")});
+        let status = json!({"conditions": [{"type": "Ready", "status": "True"}], "summary": summary});
+        if config.as_object_mut().and_then(|fields| fields.insert("status".into(), status.clone())) != Some(status) {
+            store.put("AuthConfig", &config)?;
         }
     }
+    Ok(())
 }

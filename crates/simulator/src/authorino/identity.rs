@@ -1,0 +1,79 @@
+//! Finding out who is calling.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    Sources, by_priority,
+    data::Data,
+    spec::{Authentication, Credentials, Entries, Entry},
+};
+use crate::Caller;
+
+type Named<'a> = (&'a String, &'a Entry<Authentication>);
+
+/// The identity, and the rule that gave it.
+pub(super) fn identify<'a>(
+    rules: &'a Entries<Authentication>,
+    data: &Data<'_>,
+    sources: &dyn Sources,
+) -> Option<(Value, &'a Authentication)> {
+    let applying: Vec<_> = by_priority(rules).filter(|(_, entry)| data.all_hold(&entry.when)).collect();
+    applying.chunk_by(|(_, one), (_, next)| one.priority == next.priority).find_map(|peers| {
+        let found = peers.iter().filter_map(|rule @ (_, entry)| Some((by_rule(*rule, data, sources)?, &entry.body)));
+        let mut found: Vec<_> = found.collect();
+        let adds_fields = |rule: &Authentication| !rule.defaults.is_empty() || !rule.overrides.is_empty();
+        let differs = |pair: &[(Value, &Authentication)]| {
+            matches!(pair, [one, next] if one.0 != next.0 || adds_fields(one.1) || adds_fields(next.1))
+        };
+        if found.windows(2).any(differs) {
+            data.doubt("several authentication rules of one priority take the caller, and the quickest wins".into());
+        }
+        found.truncate(1);
+        found.pop()
+    })
+}
+
+fn by_rule((name, entry): Named<'_>, data: &Data<'_>, sources: &dyn Sources) -> Option<Value> {
+    let credential = credential(&entry.body.credentials, data.request());
+    match (&entry.body, sources.given()) {
+        (Authentication { anonymous: Some(_), .. }, _) => Some(json!({"anonymous": true})),
+        (Authentication { plain: Some(plain), .. }, _) => data.value(plain).filter(|found| !found.is_null()),
+        (_, Some(Caller { authenticated_by: Some(other), .. })) if other != name => None,
+        (rule, Some(Caller { identity: Some(identity), .. })) => is_selected(rule, identity).then(|| identity.clone()),
+        (_, Some(_)) => {
+            credential?;
+            data.doubt(format!(
+                "the request has credentials for the rule {name:?}; give the identity that they stand for"
+            ));
+            None
+        }
+        (Authentication { api_key: Some(keys), .. }, None) => sources.api_key(keys, credential?),
+        (Authentication { jwt: Some(jwt), .. }, None) => sources.jwt(jwt, credential?),
+        (_, None) => None,
+    }
+}
+
+/// An identity that shows its Secret's labels must have those that a rule for API keys asks for.
+fn is_selected(rule: &Authentication, identity: &Value) -> bool {
+    let labels = identity.pointer("/metadata/labels").and_then(|labels| BTreeMap::deserialize(labels).ok());
+    rule.api_key.as_ref().zip(labels).is_none_or(|(keys, labels)| keys.selector.selects(&labels))
+}
+
+fn credential<'a>(credentials: &Credentials, request: &'a Value) -> Option<&'a str> {
+    let header = |name: &str| request.get("headers")?.get(name.to_ascii_lowercase())?.as_str();
+    let pair = |all: &'a str, separator, name: &str| {
+        all.split(separator).find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('='))
+    };
+    match credentials {
+        Credentials { custom_header: Some(named), .. } => header(&named.name),
+        Credentials { cookie: Some(named), .. } => pair(header("cookie")?, ';', &named.name),
+        Credentials { query_string: Some(named), .. } => pair(request.get("query")?.as_str()?, '&', &named.name),
+        Credentials { authorization_header, .. } => {
+            let prefix = authorization_header.as_ref().and_then(|header| header.prefix.as_deref());
+            header("authorization")?.strip_prefix(prefix.unwrap_or("Bearer"))?.strip_prefix(' ')
+        }
+    }
+}
