@@ -92,6 +92,13 @@ fn what_needs_a_network_is_given_or_not_judged() {
         (&tokens, "body: {model: m}, repeat: 2,", 200, "give its response"),
         (&tokens, "body: {model: m}, repeat: 3, response: {usage: {total_tokens: 50}},", 429, "1 passed"),
         (&tokens, "body: {model: other}, repeat: 3, response: {usage: {total_tokens: 50}},", 200, "1 passed"),
+        (&keys, "identity: {}, authenticatedBy: typo,", 401, "a rule of auth named typo"),
+        (
+            &check(r"patternMatching: {patterns: [{selector: request.path, operator: matches, value: '\Q/a\E'}]}"),
+            "",
+            403,
+            "the regular expression",
+        ),
         (&by_filter, "", 200, "only the proxy knows"),
     ];
     for (policy, given, status, expected) in table {
@@ -102,6 +109,27 @@ fn what_needs_a_network_is_given_or_not_judged() {
             "{policy}\n{tests}\n{answer}"
         );
     }
+}
+
+#[test]
+fn a_port_a_cache_and_a_denial_of_any_status_count() {
+    let rules = "rules: {authentication: {sso: {jwt: {issuerUrl: 'https://a.test'}, cache: {key: {value: k}}}}, response: {unauthenticated: {code: 404}}}";
+    let limits =
+        "limits: {a: {when: [{predicate: \"request.host == 'web.test:8443'\"}], rates: [{limit: 0, window: 1s}]}}";
+    let files = [
+        shop("istio").replace("443", "8443"),
+        policy(AUTH, "a", "HTTPRoute/a", rules),
+        policy(RATE_LIMIT, "b", "HTTPRoute/b", limits),
+    ];
+    let tests = "tests:
+- {request: 'https://web.test:8443/b', expect: {status: 429}}
+- {request: 'https://web.test:8443/a', identity: {sub: ann}, expect: {credentials: needed, status: 200}}
+- {request: 'https://web.test:8443/a', continues: true, expect: {status: 404}}";
+    let answer = run(tests, &["-f", "-"], &files.join("\n---\n"));
+    assert!(
+        answer.contains(":4: Authorino may answer from") && answer.contains("2 passed, 0 failed, 1 not"),
+        "{answer}"
+    );
 }
 
 #[test]

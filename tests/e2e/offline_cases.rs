@@ -11,7 +11,10 @@ use crate::{
 };
 
 /// Some Rego, and whether Authorino takes it.
-pub(crate) const REGO: [(&str, bool); 10] = [
+pub(crate) const REGO: [(&str, bool); 13] = [
+    ("allow if { input.auth.identity.sub == \"b\" }", false),
+    ("allow { input.auth.identity.package == \"a if b\" }", true),
+    ("import future.keywords\nallow if input.request.method == \"GET\"", true),
     ("allow { input.request.method == \"GET\" }", true),
     ("groups := input.auth.identity.groups\nallow { groups[_] == \"a\" }", true),
     ("package mine\nallow = true", true),
@@ -55,13 +58,16 @@ pub(crate) async fn requests_get_what_the_command_line_says(rig: &impl Rig) {
             "patternMatching: {patterns: [{selector: auth.identity.metadata.labels.audience, operator: incl, value: all}]}",
         ),
         ("rego", "opa: {rego: 'allow { regex.match(`^(GET|PUT)$`, input.context.request.http.method) }'}"),
+        ("extended", "opa: {rego: 'allow = true'}"),
         ("when", "when: [{predicate: \"request.method == 'POST'\"}], opa: {rego: 'allow = false'}"),
     ];
     let patterns = "patterns: {reads: {allOf: [{selector: request.method, operator: eq, value: GET}, {selector: request.query, operator: matches, value: k}]}}";
     let mut manifests = Vec::new();
     for (name, check) in checks {
         let exports = "response: {success: {filters: {who: {json: {properties: {id: {expression: auth.identity.metadata.name}}}}}}}";
-        let rules = format!("rules: {{{KEY_RULE}, authorization: {{{name}: {{{check}}}}}, {exports}}}");
+        let extension = "key: {overrides: {v: {expression: \"request.headers['x-v']\"}}, ";
+        let key = if name == "extended" { KEY_RULE.replacen("key: {", extension, 1) } else { KEY_RULE.into() };
+        let rules = format!("rules: {{{key}, authorization: {{{name}: {{{check}}}}}, {exports}}}");
         let body = format!("when: [{{predicate: \"!request.url_path.endsWith('/open')\"}}], {patterns}, {rules}");
         manifests.extend([
             route(name, "web", &format!("path: {{value: /{name}}}")),
@@ -69,7 +75,7 @@ pub(crate) async fn requests_get_what_the_command_line_says(rig: &impl Rig) {
         ]);
     }
     let limits = "limits: {posts: {when: [{predicate: \"request.method == 'POST'\"}], rates: [{limit: 9, window: 1h}]},
-        by-key: {counters: [{expression: auth.who.id}], rates: [{limit: 5, window: 1h}]}}";
+        by-key: {counters: [{expression: auth.who.id}], rates: [{limit: 3, window: 1h}]}}";
     manifests.push(policy(RATE_LIMIT, "offline", "Gateway/gw", limits));
     rig.gateway(&["web * 80"]).await;
     rig.serve(&manifests.iter().map(String::as_str).collect::<Vec<_>>()).await;

@@ -41,9 +41,9 @@ fn what_is_not_ours_is_passed_over_and_counted() {
     );
     let repository = folder(&[
         (
-            "app/all.yaml",
+            "app/templates/all.yaml",
             &format!(
-                "kind: ConfigMap\napiVersion: v1\ndata: {{a: 1, a: 2}}\n---\n{own}\n---\n- {{op: add, path: /a}}\n"
+                "kind: ConfigMap\napiVersion: v1\ndata: {{a: 1, a: \"{{{{ x }}}}\"}}\n---\n{own}\n---\n- {{op: add, path: /a}}\n"
             ),
         ),
         ("app/mesh.yaml", "apiVersion: networking.istio.io/v1\nkind: Gateway\nspec: [\n"),
@@ -68,7 +68,10 @@ fn what_is_not_ours_is_passed_over_and_counted() {
          statute: passed over 2 templates with objects of ours, such as ./chart/templates/policy.yaml; render and give them, as in: \
          helm template CHART | statute check -f -\n"
     );
-    assert!(within(&repository, "check -f chart").starts_with("exit 2\nstatute: found no policy, and passed over 1 template"));
+    assert!(
+        within(&repository, "check -f chart")
+            .starts_with("exit 2\nstatute: found no policy, and passed over 1 template")
+    );
     assert!(
         within(&repository, "check -f chart/templates/policy.yaml").contains("if this is a template, give it rendered")
     );
@@ -80,6 +83,14 @@ fn a_fault_in_an_object_of_ours_ends_the_run_and_names_the_way_on() {
         (format!("a: 1\n---\n{POLICY}  limits: {{}}\n"), "13: duplicate mapping key"),
         (POLICY.replace("kind: Rate", " kind: Rate"), "2: "),
         (format!("{}\n{{\"apiVersion\": \"kuadrant.io/v1\", \"kind\": \"TLSPolicy\",]", yaml(POLICY)), "2: "),
+        (format!("apiVersion: v1\nkind: Service\n{POLICY}"), "3: duplicate mapping key"),
+        ("- apiVersion: kuadrant.io/v1\n  kind: TLSPolicy\n  spec: [\n".into(), ""),
+        (format!("{POLICY}  note: \"{{{{ a }}}}\"\n  limits: {{}}\n"), "12: duplicate mapping key"),
+        (POLICY.replace("kuadrant.io/v1", "v1"), "2: there is no kind RateLimitPolicy in v1"),
+        (
+            POLICY.replace("RateLimit", "RateLimiting"),
+            "2: there is no kind RateLimitingPolicy in kuadrant.io/v1; did you mean RateLimitPolicy",
+        ),
         (POLICY.replace("kind: RateLimitPolicy\n", ""), "1: the object needs both"),
     ] {
         let repository = folder(&[("old/bad.yaml", &text), ("new.yaml", &shop("istio"))]);
@@ -121,6 +132,12 @@ fn overlays_are_built_and_findings_point_to_their_sources() {
     assert!(answer.starts_with("exit 1\n::error file=base/policy.yaml,line=11,col=7,"), "{answer}");
     assert!(within(&repository, "diff --base-kustomize base -k prod --prune").contains("+ limit \"a\": 5 per 1m"));
     assert!(within(&repository, "check -k .").contains("it has no kustomization.yaml"));
+
+    let patched = POLICY.replace("counter", "wen");
+    std::fs::write(repository.path().join("prod/patch.yaml"), patched).unwrap();
+    assert!(within(&repository, "check -k prod").contains("--> <kustomize prod>:"));
+    let rendered = format!("# Source: tlspolicy/values.yaml\n{POLICY}");
+    assert!(said(&["check", "-f", "-"], &rendered).contains("/tlspolicy/values.yaml:1:"));
 
     let chart = folder(&[("policy.yaml", &format!("{{{{- if .Values.on }}}}\n{POLICY}{{{{- end }}}}\n"))]);
     let template = chart.path().join("policy.yaml").display().to_string();

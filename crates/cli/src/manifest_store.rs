@@ -34,14 +34,14 @@ impl<'a> ManifestStore<'a> {
                     let is_same = stored
                         .is_some_and(|stored| (&stored.meta.labels, stored.meta.age()) == (&meta.labels, meta.age()));
                     if !is_same || first.object.get("spec") != manifest.object.get("spec") {
-                        let overlays = if manifest.advice().contains("-k") { "" } else { "; of several overlays, give one with -k" };
+                        let overlays = if manifest.advice().contains("-k") {
+                            ""
+                        } else {
+                            "; of several overlays, give one with -k"
+                        };
                         return Err(manifest.error(
                             &[],
-                            format!(
-                                "{} is also given at {}, with other content{overlays}",
-                                entry.key(),
-                                first.place()
-                            ),
+                            format!("{} is also given at {}, with other content{overlays}", entry.key(), first.place()),
                         ));
                     }
                 }

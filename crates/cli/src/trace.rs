@@ -119,7 +119,8 @@ fn applies(effect: &Effect, kept: &Kept, outcome: &Outcome, is_reached: bool) ->
     let noun = kept.rule.split('"').next().unwrap_or_default();
     let is_skipped =
         outcome.skipped.iter().any(|(section, name)| *name == kept.name && noun.contains(section.as_str()));
-    let awaits_caller = !is_reached && kept.summary.split_once(" when ").is_some_and(|(_, when)| when.contains("auth."));
+    let awaits_caller =
+        !is_reached && kept.summary.split_once(" when ").is_some_and(|(_, when)| when.contains("auth."));
     let mut outcomes = request::outcomes(effect, kept, &outcome.decisions);
     match effect.kind {
         _ if kept.blocked_by.is_some() || awaits_caller => true,

@@ -48,10 +48,12 @@ impl Call {
     }
 
     pub(crate) fn filter_request(&self) -> statute_filter_core::Request {
-        let Request { method, host, path, headers, is_https, .. } = &self.request;
+        let Request { method, host, path, headers, is_https, port, .. } = &self.request;
+        let is_usual = *port == if *is_https { 443 } else { 80 };
+        let authority = if is_usual { host.as_str().into() } else { format!("{}:{port}", host.as_str()) };
         let (scheme, source) = (if *is_https { "https" } else { "http" }, self.source.to_string());
         let mut all = BTreeMap::from([
-            (":authority", headers.get("host").map_or(host.as_str(), String::as_str)),
+            (":authority", headers.get("host").unwrap_or(&authority).as_str()),
             (":method", method),
             (":path", path),
             (":scheme", scheme),

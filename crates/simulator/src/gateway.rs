@@ -6,7 +6,7 @@ use regex::Regex;
 use statute_filter_core::{
     Filter,
     config::Config,
-    table::{Route, Table, unpack},
+    table::{Match, PathMatch, Route, Table, unpack},
 };
 use statute_gateway::{FilterOverride, Provider, Router};
 use statute_object::Store;
@@ -55,6 +55,12 @@ pub(crate) fn provider(node: &GatewayNode) -> (Provider, bool) {
         None if name.contains("envoy") || class == "eg" => (Provider::EnvoyGateway, node.controller.is_none()),
         None => (Provider::Istio, false),
     }
+}
+
+/// Istio tries such a route last, whichever list it is from.
+fn takes_all(Match { path, method, headers, query }: &Match) -> bool {
+    let is_root = matches!(path, PathMatch::Prefix(prefix) if prefix.trim_end_matches('/').is_empty());
+    is_root && method.is_none() && headers.is_empty() && query.is_empty()
 }
 
 impl<'a> Gateway<'a> {
@@ -116,6 +122,7 @@ impl<'a> Gateway<'a> {
             !is_own(other)
                 && other.hosts.contains(host)
                 && other.lists != row.lists
+                && !takes_all(&other.r#match)
                 && other.r#match.fits(&call.filter_request())
         };
         let is_unordered = !row.lists.is_empty() && on_listener().any(is_rival);

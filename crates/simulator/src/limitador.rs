@@ -47,6 +47,8 @@ impl Limits {
 pub struct Counters {
     limiter: Option<RateLimiter>,
     loaded: HashSet<String>,
+    /// The first call that Authorino may have cached something of, in words.
+    pub(crate) cached: Option<String>,
     /// Why they may be wrong.
     pub(crate) doubt: Option<String>,
 }

@@ -96,7 +96,7 @@ impl<'a> Simulation<'a> {
         let (envoy, mut skipped) = (Envoy::new(routed, call), BTreeSet::new());
         let mut ask = |asked: &statute_filter_core::Call| {
             let reply = match (asked.service, &mut *backends) {
-                (AUTHORIZATION, backends) => self.check(&asked.message, &call.caller, backends, &envoy, &mut skipped),
+                (AUTHORIZATION, backends) => self.check(&asked.message, call, backends, &envoy, &mut skipped),
                 (statute_filter_core::backend::login::SERVICE, _) => {
                     Err(anyhow::anyhow!("it goes to the login service, which depends on the identity provider"))
                 }
@@ -118,15 +118,21 @@ impl<'a> Simulation<'a> {
     fn check(
         &self,
         message: &[u8],
-        caller: &Caller,
-        backends: &Backends<'_>,
+        call @ Call { request, caller, .. }: &Call,
+        backends: &mut Backends<'_>,
         envoy: &Envoy,
         skipped: &mut BTreeSet<(Section, String)>,
     ) -> anyhow::Result<Vec<u8>> {
         let Check { config, attributes } = Check::decode(message)?;
         let config = self.auth_config(config)?;
         let verdict = match backends {
-            Backends::Deciding(_) => config.check(&attributes, caller),
+            Backends::Deciding(counters) => {
+                let this = config.has_cache().then(|| format!("{request:?} {caller:?} {}", call.source));
+                if this.is_some_and(|this| *counters.cached.get_or_insert_with(|| this.clone()) != this) {
+                    envoy.doubt("Authorino may answer from what it has cached of an earlier request");
+                }
+                config.check(&attributes, caller)
+            }
             Backends::AuthAlone => {
                 let (metadata, authorization) = (caller.metadata.clone(), caller.authorization.clone());
                 // No rule has this name, so whatever credentials the request has are refused.

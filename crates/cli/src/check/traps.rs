@@ -85,7 +85,7 @@ impl<'a> Traps<'a> {
             && steps.iter().take(3).any(|step| step == "rules" || step == "plans");
         match steps {
             [.., parent, field] if parent == "opa" && field == "rego" => Vec::from_iter(
-                Rego::parse(text).err().map(|cause| (Sort::Rego, format!("Authorino would refuse this Rego: {cause}"))),
+                Rego::parse(text).err().map(|cause| (Sort::Rego, format!("Authorino cannot use this Rego: {cause}"))),
             ),
             [.., field] if (field == "predicate" || field == "expression") && !in_authorino => {
                 let header = HAS_HEADER.as_ref().and_then(|pattern| Some(pattern.captures(text)?.extract()));

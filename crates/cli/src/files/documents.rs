@@ -2,7 +2,6 @@
 
 use std::{
     borrow::Cow,
-    path::Path,
     sync::{Arc, LazyLock},
 };
 
@@ -19,7 +18,7 @@ use crate::{InputError, resources::all_read};
 
 /// An action of Helm or Jinja where a line or a value begins.
 static TEMPLATE: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?m)^[\s-]*([^\s#'"]+:\s+)?["']?[\w./$-]*\{[{%]"#).ok());
+    LazyLock::new(|| Regex::new(r#"(?m)^[\s-]*([^\s#'"]+:\s+)?[\w./$-]*\{[{%]"#).ok());
 
 /// A number too large for a double, such as the commit `1234e567`. To kubectl it is text.
 static HUGE: LazyLock<Option<Regex>> =
@@ -27,13 +26,13 @@ static HUGE: LazyLock<Option<Regex>> =
 
 impl Reading {
     pub(super) fn add(&mut self, source: Source) -> Result<(), InputError> {
-        let is_in_chart = Path::new(&source.name).iter().any(|part| part == "templates") && source.text.contains("{{");
-        if source.was_found() && is_in_chart && is_template(&source.text) {
-            self.pass_over_template(&source);
-            return Ok(());
-        }
         if let Ok(all) = parse(&source.text) {
             return self.add_documents(&source.into(), all);
+        }
+        // A condition or a loop may span documents that parse by themselves.
+        if source.is_among_templates() && source.text.lines().any(|line| line.trim_start().starts_with("{{")) {
+            self.pass_over_template(&source);
+            return Ok(());
         }
         let mut expanded = 0;
         for piece in pieces(&source) {
@@ -58,7 +57,7 @@ impl Reading {
 
     fn add_unparsed(&mut self, piece: &Source, error: &Error) -> Result<(), InputError> {
         let (line, cause) = in_words(error);
-        match (must_be_read(piece), is_template(&piece.text)) {
+        match (must_be_read(piece), is_template(piece)) {
             (false, _) => self.passed_over += 1,
             (true, true) if piece.was_found() => self.pass_over_template(piece),
             (true, true) => {
@@ -69,7 +68,7 @@ impl Reading {
         Ok(())
     }
 
-    pub(super) fn pass_over_template(&mut self, source: &Source) {
+    fn pass_over_template(&mut self, source: &Source) {
         if must_be_read(source) {
             self.templates.insert(source.name.clone());
         } else {
@@ -94,8 +93,9 @@ pub(super) fn with_huge_numbers_quoted(text: &str) -> Cow<'_, str> {
     HUGE.as_ref().map_or(text.into(), |huge| huge.replace_all(text, quote))
 }
 
-fn is_template(text: &str) -> bool {
-    TEMPLATE.as_ref().is_some_and(|action| action.is_match(text))
+fn is_template(piece: &Source) -> bool {
+    TEMPLATE.as_ref().is_some_and(|action| action.is_match(&piece.text))
+        || (piece.is_among_templates() && piece.text.contains("{{"))
 }
 
 /// Each YAML document, and each of some JSON values that follow one another.
@@ -127,23 +127,31 @@ pub(super) fn must_be_read(source: &Source) -> bool {
     pieces(source).iter().any(|piece| is_ours(&piece.text).unwrap_or(!source.was_found()))
 }
 
+/// A separator that is missing or mistyped leaves several objects in one document, so every `kind` counts.
 fn is_ours(document: &str) -> Option<bool> {
-    let field = |name: &str| {
-        let value = document.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
-        Some(value.split('#').next()?.trim_matches([' ', '\t', '\r', '"', '\''])).filter(|value| !value.contains("{{"))
+    let lines = || {
+        document.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#') && !line.starts_with("---"))
     };
-    let group = field("apiVersion").map(|version| version.rsplit_once('/').map_or("", |(group, _)| group));
-    let first =
-        document.lines().find(|line| !line.trim().is_empty() && !line.starts_with('#') && !line.starts_with("---"));
-    match field("kind").filter(|kind| !kind.ends_with("List") && kind.chars().all(char::is_alphanumeric)) {
-        Some(kind) => Some(all_read().any(|ours| ours.kind == kind && group.is_none_or(|group| group == ours.group))),
-        // Nothing, or a list such as a playbook.
-        None if first.is_none_or(|line| line.starts_with("- ")) => Some(false),
-        None => {
-            let mut named = all_read().filter(|ours| !ours.group.is_empty());
-            named
-                .any(|ours| document.contains(&format!("{}/v", ours.group)) && document.contains(ours.kind))
-                .then_some(true)
-        }
+    let is_list = lines().next().is_none_or(|line| line.starts_with("- "));
+    let top_level = || {
+        lines()
+            .filter_map(|line| if is_list { line.strip_prefix("- ").or(line.strip_prefix("  ")) } else { Some(line) })
+    };
+    let values = |name: &str| {
+        let all = top_level().filter_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.split('#').next());
+        all.map(|value| value.trim_matches([' ', '\t', '\r', '"', '\'']))
+            .filter(|value| !value.contains("{{"))
+            .collect::<Vec<_>>()
+    };
+    let (mut kinds, versions) = (values("kind"), values("apiVersion"));
+    kinds.retain(|kind| !kind.ends_with("List") && kind.chars().all(char::is_alphanumeric));
+    let has_group = |group| {
+        versions.len() < kinds.len()
+            || versions.iter().any(|one| one.rsplit_once('/').map_or("", |(own, _)| own) == group)
+    };
+    if is_list || !kinds.is_empty() {
+        return Some(all_read().any(|ours| kinds.contains(&ours.kind) && has_group(ours.group)));
     }
+    let mut named = all_read().filter(|ours| !ours.group.is_empty());
+    named.any(|ours| document.contains(&format!("{}/v", ours.group)) && document.contains(ours.kind)).then_some(true)
 }

@@ -130,7 +130,8 @@ impl Reading {
                 count(self.templates.len(), "template")
             )
         });
-        let is_policy = |manifest: &Manifest| manifest.resource(&POLICY_TYPES).is_some_and(|own| POLICY_TYPES.contains(&own));
+        let is_policy =
+            |manifest: &Manifest| manifest.resource(&POLICY_TYPES).is_some_and(|own| POLICY_TYPES.contains(&own));
         match templates {
             Some(note) if !self.manifests.iter().any(is_policy) => anyhow::bail!("found no policy, and {note}"),
             _ => Ok((self.passed_over > 0).then_some(foreign).into_iter().chain(templates).collect()),

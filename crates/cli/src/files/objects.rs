@@ -18,9 +18,6 @@ impl Reading {
         object: Value,
     ) -> Result<(), InputError> {
         let mut manifest = Manifest::given(object, source.clone(), document, steps.into());
-        let is_templated = ["/metadata/name", "/metadata/namespace"].iter().any(|field| {
-            manifest.object.pointer(field).and_then(Value::as_str).is_some_and(|text| text.contains("{{"))
-        });
         if let Some(items) = take_items(&mut manifest) {
             for (path, item) in items {
                 self.add_object(source, document, &[steps, &path].concat(), item)?;
@@ -28,7 +25,7 @@ impl Reading {
         } else if manifest.object.is_array() || (!manifest.object.is_object() && source.was_found() && steps.is_empty())
         {
             self.passed_over += usize::from(!manifest.object.is_null());
-        } else if is_templated && source.was_found() && manifest.resource(&POLICY_TYPES).is_some() {
+        } else if source.was_found() && is_template(&manifest, source) {
             self.templates.insert(source.name.clone());
         } else if !manifest.object.is_null() {
             check(&manifest)?;
@@ -36,6 +33,23 @@ impl Reading {
         }
         Ok(())
     }
+}
+
+/// Whether it is an object of ours with placeholders that happen to parse, or an OpenShift Template for one.
+fn is_template(manifest: &Manifest, source: &Source) -> bool {
+    let has_action = |at| manifest.object.pointer(at).is_some_and(|found| found.to_string().contains("{{"));
+    let is_ours = |object: &Value| {
+        Manifest::live(object.clone()).resource(&POLICY_TYPES).is_some_and(|own| !own.group.is_empty())
+    };
+    let objects =
+        manifest.object.get("objects").and_then(Value::as_array).filter(|_| manifest.text("kind") == "Template");
+    let has_placeholder = || {
+        has_action("/metadata/name")
+            || has_action("/metadata/namespace")
+            || (source.is_among_templates() && has_action(""))
+    };
+    objects.is_some_and(|all| all.iter().any(is_ours))
+        || (manifest.resource(&POLICY_TYPES).is_some() && has_placeholder())
 }
 
 /// Those of a `List`, or of an array of objects as `jq` prints one, each with the way to it.
@@ -64,7 +78,15 @@ fn check(manifest: &Manifest) -> Result<(), InputError> {
         |given: &str, known: &str| strsim::damerau_levenshtein(&given.to_lowercase(), &known.to_lowercase()) <= 1;
     let find = |holds: &dyn Fn(&Resource) -> bool| with_policies(&POLICY_TYPES).find(holds);
     let has_our_group = find(&|ours| !ours.group.is_empty() && is_near(group, ours.group)).is_some();
-    let meant = find(&|ours| is_near(kind, ours.kind));
+    // A policy's kind with no real group, and a kind of policy that Kuadrant's own group lacks.
+    let has_lost_group = (!group.contains('.') || group.starts_with("kuadrant"))
+        && !group.is_empty()
+        && POLICY_TYPES.iter().any(|ours| ours.kind == kind);
+    let nearest =
+        POLICY_TYPES.iter().filter(|ours| ours.group == group && group == "kuadrant.io" && kind.ends_with("Policy"));
+    let nearest = nearest
+        .max_by(|one, other| strsim::jaro_winkler(kind, one.kind).total_cmp(&strsim::jaro_winkler(kind, other.kind)));
+    let meant = find(&|ours| is_near(kind, ours.kind)).or(nearest.copied());
     let has_target = ["/spec/targetRef", "/spec/targetRefs"].iter().any(|at| manifest.object.pointer(at).is_some());
     let is_meant = has_our_group || (version.is_empty() && (meant.is_some() || (kind.is_empty() && has_target)));
     let at_kind = |cause| Err(manifest.error(&["kind".into()], cause));
@@ -76,11 +98,9 @@ fn check(manifest: &Manifest) -> Result<(), InputError> {
             Err(manifest.error(&[], "the object needs both apiVersion and kind"))
         }
         _ if has_our_group && !kind.is_ascii() => at_kind(format!("the kind {kind} has characters beyond ASCII")),
-        Some(meant) if has_our_group && manifest.resource(&POLICY_TYPES).is_none() => at_kind(format!(
-            "there is no kind {kind} in {version}; did you mean {} in {}?",
-            meant.kind,
-            meant.api_version()
-        )),
+        Some(meant) if (has_our_group || has_lost_group) && manifest.resource(&POLICY_TYPES).is_none() => at_kind(
+            format!("there is no kind {kind} in {version}; did you mean {} in {}?", meant.kind, meant.api_version()),
+        ),
         _ => Ok(()),
     }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use serde_saphyr::{Options, Spanned, UserMessageFormatter};
 
-use super::{kustomize::is_kustomization, outline::Outline};
+use super::{kustomize::is_kustomization, origin::Origins, outline::Outline};
 
 /// Why the input cannot be judged, and where.
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +42,7 @@ pub(crate) struct Source {
     pub(super) lines_before: u64,
     pub(super) provenance: Provenance,
     pub(super) outline: OnceLock<Vec<Spanned<Outline>>>,
+    pub(super) origins: Origins,
 }
 
 /// How an input came to be read.
@@ -59,11 +60,25 @@ pub(super) enum Provenance {
 
 impl Source {
     pub(super) fn new(name: &str, text: String, provenance: Provenance) -> Self {
-        Self { name: name.into(), text, lines_before: 0, provenance, outline: OnceLock::new() }
+        Self {
+            name: name.into(),
+            text,
+            lines_before: 0,
+            provenance,
+            outline: OnceLock::new(),
+            origins: Origins::default(),
+        }
     }
 
     pub(super) fn was_found(&self) -> bool {
         matches!(self.provenance, Provenance::Found(_))
+    }
+
+    /// Whether it was found in a folder such as a chart's or a role's.
+    pub(super) fn is_among_templates(&self) -> bool {
+        let Provenance::Found(searched) = &self.provenance else { return false };
+        let below = Path::new(&self.name).strip_prefix(searched.parent().unwrap_or(searched));
+        below.is_ok_and(|path| path.iter().any(|part| part == "templates"))
     }
 
     /// An error at a line of the text.

@@ -112,6 +112,10 @@ impl Case {
             "it expects nothing; give rule, credentials, limits, status or allowed"
         );
         anyhow::ensure!(self.times() <= MAX_REPEAT, "repeat may be at most {MAX_REPEAT}");
+        anyhow::ensure!(
+            !self.continues || self.time.is_none(),
+            "a test that continues cannot have a time, since no window ends"
+        );
         let headers: Vec<_> = self.headers.iter().map(|(name, value)| format!("{name}: {value}")).collect();
         let mut call = Call::new(request::parse(&self.request, &headers)?);
         (call.source, call.time) = (self.source.unwrap_or(call.source), self.time.unwrap_or(call.time));

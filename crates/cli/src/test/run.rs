@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 use serde_saphyr::Spanned;
-use statute_filter_core::stats::Outcome::Error;
-use statute_simulator::{Call, Outcome, Routed, Simulation, limitador::Counters};
+use statute_filter_core::stats::Outcome::{Denied, Error};
+use statute_simulator::{Call, Caller, Outcome, Routed, Simulation, limitador::Counters};
 use statute_status::Target;
 
 use super::case::{Case, Credentials, Expected, Suite};
@@ -87,10 +87,14 @@ impl<'a> Runner<'a> {
             let line = referenced.line();
             let call = case.call().map_err(|error| InputError::new(&file, Some(line), error))?;
             let Comparison { failures, doubt } = match self.route(&case, &call) {
-                Ok(routed) => self.compare(&case, &call, &routed, &mut counters),
+                Ok(routed) => self.compare((&case, line), &call, &routed, &mut counters),
                 Err(error) => {
-                    let failure =
-                        Failure { field: "request", line, expected: "one Gateway".into(), got: format!("otherwise: {error}") };
+                    let failure = Failure {
+                        field: "request",
+                        line,
+                        expected: "one Gateway".into(),
+                        got: format!("otherwise: {error}"),
+                    };
                     Comparison { failures: vec![failure], doubt: None }
                 }
             };
@@ -118,7 +122,7 @@ impl<'a> Runner<'a> {
         last.filter(|_| is_alone).ok_or_else(|| anyhow::anyhow!("it could go to {names}; name one under gateway"))
     }
 
-    fn compare(&self, case: &Case, call: &Call, routed: &Routed, counters: &mut Counters) -> Comparison {
+    fn compare(&self, (case, line): (&Case, u64), call: &Call, routed: &Routed, counters: &mut Counters) -> Comparison {
         let (mut found, Expected { rule, credentials, limits, status, allowed }) =
             (Comparison::default(), &case.expect);
         let mut last = self.simulation.send(routed, call, counters);
@@ -128,14 +132,24 @@ impl<'a> Runner<'a> {
             passed += u32::from(next.status == 200);
             (last.doubt, last.status, last.decisions) = (last.doubt.or(next.doubt), next.status, next.decisions);
         }
+        let rules = request::rules(routed, self.judgement);
+        let Caller { authenticated_by, metadata, authorization, .. } = &call.caller;
+        let named = authenticated_by.iter().chain(metadata.keys()).chain(authorization.keys());
+        for name in
+            named.filter(|name| !rules.iter().any(|(effect, kept)| effect.kind == "AuthPolicy" && kept.name == **name))
+        {
+            let (expected, got) = (format!("a rule of auth named {name}"), "none".into());
+            found.failures.push(Failure { field: "request", line, expected, got });
+        }
         if let Some(rule) = rule {
             let differs = (!is_named(routed.scope.rule(), &rule.value))
                 .then(|| [rule.value.clone(), name_of(routed.scope.rule())]);
             found.add("rule", rule, routed.doubt.as_ref(), differs);
         }
         if let Some(expected) = credentials {
-            let Outcome { status, doubt, .. } = self.simulation.send_without_identity(routed, call);
-            let got = if [200, 404].contains(&status) { Credentials::None } else { Credentials::Needed };
+            let Outcome { status, doubt, decisions, .. } = self.simulation.send_without_identity(routed, call);
+            let is_refused = ![200, 404].contains(&status) || decisions.iter().any(|one| one.outcome == Denied);
+            let got = if is_refused { Credentials::Needed } else { Credentials::None };
             found.add("credentials", expected, doubt.as_ref(), difference(expected.value.as_str(), got.as_str()));
         }
         if let Some(expected) = limits {

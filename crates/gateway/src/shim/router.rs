@@ -46,8 +46,10 @@ pub struct Router<'a> {
     node: &'a GatewayNode,
     provider: Provider,
     scopes: Vec<Scope>,
-    /// By the listeners whose routes compete. Each row's one action has the position of its scope.
-    tables: BTreeMap<Vec<&'a str>, Table>,
+    /// Each listener's name with each hostname of its routes.
+    hosts: BTreeSet<(&'a str, &'a Hostname)>,
+    /// By virtual host, and the listeners whose routes compete there. Each row's one action has the position of its scope.
+    tables: BTreeMap<(Hostname, Vec<&'a str>), Table>,
     environment: Arc<Env>,
     programs: HashMap<Predicate, Option<Program>>,
 }
@@ -64,7 +66,17 @@ impl<'a> Router<'a> {
         // It fails only on a name that is taken.
         drop(environment.add_extension(cel::extensions::strings));
         let (scopes, environment) = (node.scopes().collect(), environment.into());
-        Self { node, provider, scopes, tables: BTreeMap::new(), environment, programs: HashMap::new() }
+        let hosts =
+            node.rules().flat_map(|(route, _)| route.hostnames.iter().map(|host| (&*route.listener.name, host)));
+        Self {
+            node,
+            provider,
+            scopes,
+            hosts: hosts.collect(),
+            tables: BTreeMap::new(),
+            environment,
+            programs: HashMap::new(),
+        }
     }
 
     /// The rule that takes a request, or else the listener if there is one.
@@ -72,12 +84,12 @@ impl<'a> Router<'a> {
         let (node, provider) = (self.node, self.provider);
         let reached = || node.http_listeners().filter(|listener| request.reaches(listener));
         let listener = reached().max_by_key(|listener| listener.hosts().specificity())?;
-        // The TLS handshake picks one listener. Plain listeners of a port share their virtual hosts.
-        let rivals = reached().filter(|other| !request.is_https || other.name == listener.name);
-        let table = self.tables.entry(rivals.map(|rival| &*rival.name).collect()).or_insert_with_key(|rivals| {
+        let Some(virtual_host) = self.virtual_host(request, listener) else { return Some(node.scope(listener)) };
+        let table = self.tables.entry(virtual_host).or_insert_with_key(|(host, rivals)| {
             let rules = node.rules().enumerate().map(|(position, (attachment, _))| {
                 let marker = Action::Call(Call::new(Service::RateLimit, position.to_string().into()));
-                rivals.contains(&&*attachment.listener.name).then_some(marker).into_iter().collect()
+                let competes = rivals.contains(&&*attachment.listener.name) && attachment.hostnames.contains(host);
+                competes.then_some(marker).into_iter().collect()
             });
             Layout { site: node, provider, rules: rules.collect(), listeners: Vec::new() }.table(None, &BTreeSet::new())
         });
@@ -93,5 +105,24 @@ impl<'a> Router<'a> {
         let row = table.rows(&request.host).iter().find(|row| row.when.iter().all(&mut holds));
         let position = row.and_then(|row| row.actions.first()?.call()?.scope.parse::<usize>().ok());
         Some(position.and_then(|position| self.scopes.get(position).cloned()).unwrap_or_else(|| node.scope(listener)))
+    }
+
+    /// Envoy takes the closest, and tries no other if none of its routes fits. The TLS handshake picks one listener, and
+    /// the plain listeners of a port share their virtual hosts.
+    fn virtual_host(&self, request: &Request, closest: &Listener) -> Option<(Hostname, Vec<&'a str>)> {
+        let reached = || self.node.http_listeners().filter(|listener| request.reaches(listener));
+        let keeps_wider = self.provider.implementation().routes_pick_listener(closest);
+        let is_taken = |host: &Hostname, from: &Listener| {
+            let mut narrower =
+                reached().map(|other| other.hosts()).filter(|other| other.specificity() > from.hosts().specificity());
+            narrower.any(|other| if keeps_wider { other == *host } else { other.covers(host) })
+        };
+        request.host.and_wider().find_map(|host| {
+            let rivals = reached().filter(|listener| !request.is_https || listener.name == closest.name);
+            let rivals =
+                rivals.filter(|listener| self.hosts.contains(&(&listener.name, &host)) && !is_taken(&host, listener));
+            let names: Vec<_> = rivals.map(|listener| &*listener.name).collect();
+            (!names.is_empty()).then_some((host, names))
+        })
     }
 }

@@ -37,6 +37,10 @@ impl<'a> Data<'a> {
         Self { config, attributes, auth, doubt: RefCell::default() }
     }
 
+    pub(super) fn with_identity(&self, identity: Value) -> Self {
+        Self::new(self.config, self.attributes, Map::from_iter([("identity".into(), identity)]))
+    }
+
     pub(super) fn request(&self) -> &'a Value {
         self.attributes.get("request").unwrap_or(&Value::Null)
     }
@@ -110,8 +114,17 @@ impl<'a> Data<'a> {
             "neq" => as_text(&found) != *value,
             "incl" => includes(),
             "excl" => !includes(),
-            _ => regex::Regex::new(value).ok()?.is_match(&as_text(&found)),
+            _ => self.matches(value, &as_text(&found)),
         })
+    }
+
+    /// Go has other syntax than the crate, and classes that hold only ASCII.
+    fn matches(&self, pattern: &str, text: &str) -> bool {
+        let compiled = regex::Regex::new(pattern).ok().filter(|_| text.is_ascii() || !pattern.contains('\\'));
+        if compiled.is_none() {
+            self.doubt(format!("the regular expression {pattern} cannot be evaluated here"));
+        }
+        compiled.is_some_and(|compiled| compiled.is_match(text))
     }
 
     fn tree(&self) -> Value {

@@ -14,26 +14,29 @@ use crate::Caller;
 
 type Named<'a> = (&'a String, &'a Entry<Authentication>);
 
-/// The identity, and the rule that gave it.
-pub(super) fn identify<'a>(
-    rules: &'a Entries<Authentication>,
-    data: &Data<'_>,
-    sources: &dyn Sources,
-) -> Option<(Value, &'a Authentication)> {
+/// The identity, with all that its rule adds.
+pub(super) fn identify(rules: &Entries<Authentication>, data: &Data<'_>, sources: &dyn Sources) -> Option<Value> {
     let applying: Vec<_> = by_priority(rules).filter(|(_, entry)| data.all_hold(&entry.when)).collect();
     applying.chunk_by(|(_, one), (_, next)| one.priority == next.priority).find_map(|peers| {
-        let found = peers.iter().filter_map(|rule @ (_, entry)| Some((by_rule(*rule, data, sources)?, &entry.body)));
-        let mut found: Vec<_> = found.collect();
-        let adds_fields = |rule: &Authentication| !rule.defaults.is_empty() || !rule.overrides.is_empty();
-        let differs = |pair: &[(Value, &Authentication)]| {
-            matches!(pair, [one, next] if one.0 != next.0 || adds_fields(one.1) || adds_fields(next.1))
-        };
-        if found.windows(2).any(differs) {
+        let mut found = peers.iter().filter_map(|rule| extended(by_rule(*rule, data, sources)?, &rule.1.body, data));
+        let first = found.next()?;
+        if found.any(|other| other != first) {
             data.doubt("several authentication rules of one priority take the caller, and the quickest wins".into());
         }
-        found.truncate(1);
-        found.pop()
+        Some(first)
     })
+}
+
+/// The rule fails if one of its expressions does.
+fn extended(mut identity: Value, rule: &Authentication, data: &Data<'_>) -> Option<Value> {
+    let own = data.with_identity(identity.clone());
+    let wanted = rule.defaults.iter().filter(|(name, _)| identity.get(name).is_none()).chain(&rule.overrides);
+    let added: Option<Vec<_>> = wanted.map(|(name, value)| Some((name.clone(), own.value(value)?))).collect();
+    own.doubt.take().into_iter().for_each(|cause| data.doubt(cause));
+    for (name, value) in added? {
+        identity.as_object_mut()?.insert(name, value);
+    }
+    Some(identity)
 }
 
 fn by_rule((name, entry): Named<'_>, data: &Data<'_>, sources: &dyn Sources) -> Option<Value> {

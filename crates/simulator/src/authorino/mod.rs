@@ -103,9 +103,11 @@ impl AuthConfig {
     /// Decides on a request, given [its attributes](Check::attributes).
     pub fn check(&self, attributes: &Value, sources: &dyn Sources) -> Verdict {
         let (mut data, response) = (Data::new(self, attributes, Map::new()), &self.spec.response);
-        if self.authenticate(&mut data, sources).is_none() {
+        let anyone = self.spec.authentication.is_empty().then(|| json!({"anonymous": true}));
+        let Some(identity) = anyone.or_else(|| identity::identify(&self.spec.authentication, &data, sources)) else {
             return deny(&response.unauthenticated, 401, data);
-        }
+        };
+        data.auth.insert("identity".into(), identity);
         for (name, entry) in by_priority(&self.spec.metadata) {
             if let Some(found) = data.all_hold(&entry.when).then(|| fetch(name, &entry.body, &data, sources)).flatten()
             {
@@ -150,19 +152,13 @@ impl AuthConfig {
         skipped.map(|(section, name, _)| (section, name.clone())).collect()
     }
 
-    fn authenticate(&self, data: &mut Data<'_>, sources: &dyn Sources) -> Option<()> {
-        if self.spec.authentication.is_empty() {
-            data.auth.insert("identity".into(), json!({"anonymous": true}));
-            return Some(());
+    /// Whether a request's verdict may depend on those before it.
+    pub fn has_cache(&self) -> bool {
+        fn any<T>(all: &Entries<T>) -> bool {
+            all.values().any(|entry| entry.cache.is_some())
         }
-        let (identity, rule) = identity::identify(&self.spec.authentication, data, sources)?;
-        data.auth.insert("identity".into(), identity.clone());
-        for (name, value) in
-            rule.defaults.iter().filter(|(name, _)| identity.get(name).is_none()).chain(&rule.overrides)
-        {
-            data.note("identity", name, data.value(value).unwrap_or_default());
-        }
-        Some(())
+        let Spec { authentication, metadata, authorization, response, .. } = &self.spec;
+        any(authentication) || any(metadata) || any(authorization) || any(&response.success.dynamic_metadata)
     }
 }
 
@@ -208,7 +204,7 @@ fn outputs<'a>(section: &'a Entries<Output>, data: &mut Data<'_>) -> Vec<(String
         let Output { key, plain, json } = data.all_hold(&entry.when).then_some(&entry.body)?;
         let value = match json {
             Some(json) => {
-                json.properties.iter().map(|(name, value)| (name, data.value(value).unwrap_or_default())).collect()
+                json.properties.iter().map(|(name, value)| Some((name, data.value(value)?))).collect::<Option<_>>()?
             }
             None => data.value(plain.as_ref()?)?,
         };

@@ -1,34 +1,54 @@
 //! An AuthPolicy's Rego, in regorus.
 
-use std::sync::LazyLock;
+use std::{
+    num::{NonZeroU32, NonZeroUsize},
+    sync::LazyLock,
+};
 
-use regex::Regex;
-use regorus::Engine;
+use regex::{Captures, Regex};
+use regorus::{Engine, PolicyLengthConfig};
 use serde_json::Value;
 
-/// Authorino drops the first of these, and OPA takes the second anywhere. regorus wants both at the top.
-static PACKAGE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"package.*").ok());
-static IMPORT: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?m)^[ \t]*import[ \t][^#\n;]*;?").ok());
+/// What Authorino drops, an import, a default for `allow`, and `if` in the head of a rule.
+static PATTERNS: LazyLock<Option<[Regex; 4]>> = LazyLock::new(|| {
+    let all = [
+        r"\s*package.*[;\n]+",
+        r"(?m)^[ \t]*import[ \t][^#\n;]*;?",
+        r"(?m)^\s*default\s+allow\s*:?=",
+        r#"(?m)^[ \t]*\w([^#"`{\n]|"[^"\n]*")*[ \t]if\b"#,
+    ];
+    all.map(Regex::new).into_iter().collect::<Result<Vec<_>, _>>().ok()?.try_into().ok()
+});
 
-static DEFAULT: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?m)^\s*default\s+allow\s*:?=").ok());
 static PLACE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"--> rego:(\d+):[\s\S]*?\nerror: (.*)").ok());
+
+/// OPA has no such limits, and the API server bounds an object's size.
+const ANY_LENGTH: PolicyLengthConfig =
+    PolicyLengthConfig { max_col: NonZeroU32::MAX, max_file_bytes: NonZeroUsize::MAX, max_lines: NonZeroUsize::MAX };
 
 /// Rules that have been parsed.
 pub struct Rego(Engine);
 
 impl Rego {
-    /// The error says why Authorino would refuse them.
+    /// The error says why Authorino cannot use them.
     pub fn parse(rules: &str) -> Result<Self, String> {
-        let (Some(package), Some(import), Some(default)) = (&*PACKAGE, &*IMPORT, &*DEFAULT) else {
-            return Err("a pattern is broken".into());
-        };
+        let [package, import, default, keyword] = PATTERNS.as_ref().ok_or("a pattern is broken")?;
         if default.is_match(rules) {
-            return Err("Authorino adds `default allow = false` itself, and a rule can have only one default".into());
+            return Err("it adds `default allow = false` itself, and a rule can have only one default".into());
         }
-        let imports: Vec<_> = import.find_iter(rules).map(|found| found.as_str().trim_end_matches(';')).collect();
-        let body = import.replace_all(&package.replace_all(rules, ""), "").into_owned();
+        // OPA takes these anywhere, and regorus only at the top.
+        let imports: Vec<_> =
+            import.find_iter(rules).map(|found| found.as_str().trim_end_matches(';').trim()).collect();
+        let has_if =
+            |import: &&str| ["rego.v1", "future.keywords", "keywords.if"].iter().any(|end| import.ends_with(end));
+        if keyword.is_match(rules) && !imports.iter().any(has_if) {
+            return Err("`if` is no keyword without `import rego.v1`".into());
+        }
+        let only_lines = |found: &Captures<'_>| found.extract::<0>().0.matches('\n').collect::<String>();
+        let body = import.replace_all(&package.replace_all(rules, only_lines), "").into_owned();
         let head = ["package rules"].into_iter().chain(imports).chain(["default allow = false\n"]).collect::<Vec<_>>();
         let mut engine = Engine::new();
+        engine.set_policy_length_config(ANY_LENGTH);
         engine.set_rego_v0(true);
         engine.set_strict_builtin_errors(false);
         match engine.add_policy("rego".into(), head.join("\n") + &body) {

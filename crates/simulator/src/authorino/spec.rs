@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 use statute_topology::Selector;
 
@@ -24,6 +24,7 @@ pub(super) struct Entry<T> {
     pub(super) priority: i64,
     #[serde(default)]
     pub(super) when: Vec<Condition>,
+    pub(super) cache: Option<IgnoredAny>,
     #[serde(flatten)]
     pub(super) body: T,
 }

@@ -32,7 +32,7 @@ impl Check {
             "id": headers.get("x-request-id"), "time": {"seconds": given.request.time.map(|time| time.seconds)},
             "method": method, "headers": headers, "path": path, "query": query, "host": host, "scheme": scheme,
             "url_path": percent_decode_str(url_path).decode_utf8_lossy(), "protocol": protocol,
-            "referer": headers.get("referer"), "user_agent": headers.get("user-agent"),
+            "context_extensions": given.context_extensions, "referer": headers.get("referer"), "user_agent": headers.get("user-agent"),
             "grpc": grpc.map(|(service, method)| json!({"service": service, "method": method})),
         });
         // Authorino leaves out what is empty.
