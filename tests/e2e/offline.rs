@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::{
     manifests::{BASE, gateway, object, policy, shop},
+    routes,
     test_env::{AUTH, RATE_LIMIT, TOKENS, data, folder, said},
 };
 
@@ -130,6 +131,25 @@ fn a_port_a_cache_and_a_denial_of_any_status_count() {
         answer.contains(":4: Authorino may answer from") && answer.contains("2 passed, 0 failed, 1 not"),
         "{answer}"
     );
+}
+
+#[test]
+fn a_request_stays_in_the_closest_virtual_host_that_the_gateway_keeps() {
+    for class in ["istio", "envoy"] {
+        let files = [
+            BASE.into(),
+            routes::gateway(class, &["narrow *.a.test 80", "wide *.test 80"]),
+            routes::route("any", "wide", ""),
+            routes::route("taken", "wide *.a.test", ""),
+            routes::route("own", "narrow x.a.test", "path: {value: /own}"),
+        ];
+        let tests = "tests:
+- {request: 'http://y.a.test/', expect: {rule: any}}
+- {request: 'http://x.a.test/own', expect: {rule: own}}
+- {request: 'http://x.a.test/', expect: {rule: none}}";
+        let answer = run(tests, &["-f", "-"], &files.join("\n---\n"));
+        assert!(answer.starts_with("exit 0"), "{class}: {answer}");
+    }
 }
 
 #[test]

@@ -11,9 +11,11 @@ use crate::{
 };
 
 /// Some Rego, and whether Authorino takes it.
-pub(crate) const REGO: [(&str, bool); 13] = [
+pub(crate) const REGO: [(&str, bool); 15] = [
     ("allow if { input.auth.identity.sub == \"b\" }", false),
-    ("allow { input.auth.identity.package == \"a if b\" }", true),
+    ("allow { input.auth.identity[\"package\"] == \"a.default if b\" }", true),
+    ("allow { input.auth.identity.package == 1 }", false),
+    ("allow { input.auth.identity.default }", false),
     ("import future.keywords\nallow if input.request.method == \"GET\"", true),
     ("allow { input.request.method == \"GET\" }", true),
     ("groups := input.auth.identity.groups\nallow { groups[_] == \"a\" }", true),

@@ -85,6 +85,7 @@ impl<'a> Router<'a> {
         let reached = || node.http_listeners().filter(|listener| request.reaches(listener));
         let listener = reached().max_by_key(|listener| listener.hosts().specificity())?;
         let Some(virtual_host) = self.virtual_host(request, listener) else { return Some(node.scope(listener)) };
+        let host = virtual_host.0.clone();
         let table = self.tables.entry(virtual_host).or_insert_with_key(|(host, rivals)| {
             let rules = node.rules().enumerate().map(|(position, (attachment, _))| {
                 let marker = Action::Call(Call::new(Service::RateLimit, position.to_string().into()));
@@ -102,7 +103,7 @@ impl<'a> Router<'a> {
             let program = self.programs.entry(predicate.clone()).or_insert_with(compile).as_ref();
             program.and_then(|program| program.execute(&context).ok()) == Some(true.into())
         };
-        let row = table.rows(&request.host).iter().find(|row| row.when.iter().all(&mut holds));
+        let row = table.rows(&host).iter().find(|row| !row.actions.is_empty() && row.when.iter().all(&mut holds));
         let position = row.and_then(|row| row.actions.first()?.call()?.scope.parse::<usize>().ok());
         Some(position.and_then(|position| self.scopes.get(position).cloned()).unwrap_or_else(|| node.scope(listener)))
     }

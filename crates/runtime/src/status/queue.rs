@@ -80,7 +80,10 @@ impl<K: PolicyKind> StatusEntry<K> {
             return None;
         }
         // A new leader has not heard from the backends' replicas yet, so an active status gets that time too.
-        let since = if old.phase == new.phase { self.written } else { old.is_active().then_some(started) };
+        let awaits_replicas =
+            new.reason(ConditionType::ConfigurationUpToDate) == Some(Reason::ConfigurationVersionMatch);
+        let since =
+            if old.phase == new.phase { self.written } else { (old.is_active() && awaits_replicas).then_some(started) };
         since.map(|since| since + PENDING_INTERVAL)
     }
 }

@@ -9,13 +9,16 @@ use regex::{Captures, Regex};
 use regorus::{Engine, PolicyLengthConfig};
 use serde_json::Value;
 
-/// What Authorino drops, an import, a default for `allow`, and `if` in the head of a rule.
-static PATTERNS: LazyLock<Option<[Regex; 4]>> = LazyLock::new(|| {
+/// What Authorino drops, an import, a default for `allow`, `if` in the head of a rule, a keyword as a field, and
+/// a string or a comment.
+static PATTERNS: LazyLock<Option<[Regex; 6]>> = LazyLock::new(|| {
     let all = [
         r"\s*package.*[;\n]+",
         r"(?m)^[ \t]*import[ \t][^#\n;]*;?",
         r"(?m)^\s*default\s+allow\s*:?=",
-        r#"(?m)^[ \t]*\w([^#"`{\n]|"[^"\n]*")*[ \t]if\b"#,
+        r"(?m)^[ \t]*\w[^{\n]*[ \t]if\b",
+        r"\.(as|default|else|import|not|package|some|with)\b",
+        r#""(\\.|[^"\\\n])*"|`[^`]*`|#.*"#,
     ];
     all.map(Regex::new).into_iter().collect::<Result<Vec<_>, _>>().ok()?.try_into().ok()
 });
@@ -32,20 +35,25 @@ pub struct Rego(Engine);
 impl Rego {
     /// The error says why Authorino cannot use them.
     pub fn parse(rules: &str) -> Result<Self, String> {
-        let [package, import, default, keyword] = PATTERNS.as_ref().ok_or("a pattern is broken")?;
-        if default.is_match(rules) {
+        let [package, import, default, keyword, field, text] = PATTERNS.as_ref().ok_or("a pattern is broken")?;
+        let only_lines = |found: &Captures<'_>| found.get_match().as_str().matches('\n').collect::<String>();
+        let rules = package.replace_all(rules, only_lines);
+        let code = text.replace_all(&rules, "''");
+        if let Some((_, [word])) = field.captures(&code).map(|found| found.extract()) {
+            return Err(format!("{word} is a keyword, so write [\"{word}\"] for .{word}"));
+        }
+        if default.is_match(&code) {
             return Err("it adds `default allow = false` itself, and a rule can have only one default".into());
         }
         // OPA takes these anywhere, and regorus only at the top.
         let imports: Vec<_> =
-            import.find_iter(rules).map(|found| found.as_str().trim_end_matches(';').trim()).collect();
+            import.find_iter(&rules).map(|found| found.as_str().trim_end_matches(';').trim()).collect();
         let has_if =
             |import: &&str| ["rego.v1", "future.keywords", "keywords.if"].iter().any(|end| import.ends_with(end));
-        if keyword.is_match(rules) && !imports.iter().any(has_if) {
+        if keyword.is_match(&code) && !imports.iter().any(has_if) {
             return Err("`if` is no keyword without `import rego.v1`".into());
         }
-        let only_lines = |found: &Captures<'_>| found.extract::<0>().0.matches('\n').collect::<String>();
-        let body = import.replace_all(&package.replace_all(rules, only_lines), "").into_owned();
+        let body = import.replace_all(&rules, "");
         let head = ["package rules"].into_iter().chain(imports).chain(["default allow = false\n"]).collect::<Vec<_>>();
         let mut engine = Engine::new();
         engine.set_policy_length_config(ANY_LENGTH);
