@@ -153,6 +153,21 @@ fn a_request_stays_in_the_closest_virtual_host_that_the_gateway_keeps() {
 }
 
 #[test]
+fn istio_keeps_no_order_between_two_routes_for_all_paths_with_other_hostnames() {
+    let files = [
+        BASE.into(),
+        routes::gateway("istio", &["web *.a.test 80"]),
+        routes::route("one", "web", ""),
+        routes::route("other", "web *.test", ""),
+        routes::route("exact", "web *.a.test", "path: {value: /exact}"),
+        routes::guard("one", ""),
+    ];
+    let tests = "tests: [{request: 'http://x.a.test/', expect: {rule: one}}, {request: 'http://x.a.test/exact', expect: {rule: exact}}]";
+    let answer = run(tests, &["-f", "-"], &files.join("\n---\n"));
+    assert!(answer.contains("Istio keeps no order") && answer.contains("1 passed, 0 failed, 1 not"), "{answer}");
+}
+
+#[test]
 fn explain_lists_only_what_applies() {
     let posts = "when: [{predicate: \"request.method == 'POST'\"}]";
     let rules = format!("rules: {{authentication: {{sso: {{jwt: {{issuerUrl: 'https://a.test'}}}}}}, authorization: {{writers: {{{posts}, opa: {{rego: 'allow = false'}}}}}},

@@ -27,6 +27,9 @@ impl Progress<'_> {
     }
 }
 
+/// Authorino's reasons for an AuthConfig that it has not finished with. Its status can come before it has begun.
+const LOADING: [&str; 2] = ["Reconciling", "Unknown"];
+
 /// The content that each AuthConfig was last seen to serve. Authorino goes on with that after a bad update.
 #[derive(Default)]
 pub(crate) struct ServedConfigs(BTreeMap<Key, Digest>);
@@ -61,10 +64,10 @@ impl ServedConfigs {
             (_, Some(current), _) if is_live(current) => return None,
             (_, Some(current), _) => {
                 match current.readable().and_then(|body| body.ready.as_ref()).filter(|ready| !ready.holds()) {
-                    Some(ready) if ready.reason == "Reconciling" && called.is_some() => {
+                    Some(ready) if LOADING.contains(&&*ready.reason) && called.is_some() => {
                         Gap::lag(format!("{address} says {ready}"))
                     }
-                    Some(ready) if ready.reason == "Reconciling" => gap(format!("{address} says {ready}")),
+                    Some(ready) if LOADING.contains(&&*ready.reason) => gap(format!("{address} says {ready}")),
                     Some(ready) => gap(format!("{address} says {ready}")).refused(),
                     None => gap(format!("waiting for Authorino to load {address}")),
                 }

@@ -57,7 +57,7 @@ pub(crate) fn provider(node: &GatewayNode) -> (Provider, bool) {
     }
 }
 
-/// Istio tries such a route last, whichever list it is from.
+/// Istio tries such routes last, whichever lists they are from.
 fn takes_all(Match { path, method, headers, query }: &Match) -> bool {
     let is_root = matches!(path, PathMatch::Prefix(prefix) if prefix.trim_end_matches('/').is_empty());
     is_root && method.is_none() && headers.is_empty() && query.is_empty()
@@ -112,18 +112,21 @@ impl<'a> Gateway<'a> {
         let (position, listener) = self.table.listeners.iter().enumerate().find(|(_, own)| *own.name == name)?;
         let object = Target::new(rule.kind, rule.object.clone()).to_string();
         let on_listener = || self.table.routes.iter().filter(|row| row.listener == position);
+        let request = call.filter_request();
         let is_own = |row: &Route| *row.object == object && rule.section.as_ref() == Some(&row.rule);
         let hosts =
             on_listener().filter(|row| is_own(row)).flat_map(|row| row.hosts.iter().map(move |host| (row, host)));
         let (row, host) = hosts
             .filter(|(_, host)| Hostname::from(host.as_str()).covers(&call.request.host))
-            .max_by_key(|(_, host)| Hostname::from(host.as_str()).specificity())?;
+            .max_by_key(|(row, host)| {
+                (Hostname::from(host.as_str()).specificity(), row.r#match.fits(&request), !takes_all(&row.r#match))
+            })?;
         let is_rival = |other: &Route| {
             !is_own(other)
                 && other.hosts.contains(host)
                 && other.lists != row.lists
-                && !takes_all(&other.r#match)
-                && other.r#match.fits(&call.filter_request())
+                && (takes_all(&row.r#match) || !takes_all(&other.r#match))
+                && other.r#match.fits(&request)
         };
         let is_unordered = !row.lists.is_empty() && on_listener().any(is_rival);
         let doubt =

@@ -1,6 +1,9 @@
 //! Limitador's gRPC methods, on the `limitador` crate.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    cell::OnceCell,
+    collections::{HashMap, HashSet},
+};
 
 use anyhow::Context as _;
 use limitador::{
@@ -26,7 +29,13 @@ const MAX_COUNTERS: u64 = 100_000;
 
 /// Limitador's list, by namespace.
 #[derive(Default)]
-pub(crate) struct Limits(HashMap<String, Vec<Value>>);
+pub(crate) struct Limits(HashMap<String, Vec<Entry>>);
+
+/// Parsing its CEL costs far more than counting, so that is done once, when a request first needs it.
+struct Entry {
+    given: Value,
+    parsed: OnceCell<Option<Limit>>,
+}
 
 impl Limits {
     pub(crate) fn new(entries: Vec<Value>) -> Self {
@@ -36,7 +45,7 @@ impl Limits {
                 *seconds = seconds.as_u64().unwrap_or_default().saturating_add(STANDSTILL).into();
             }
             let namespace = entry.get("namespace").and_then(Value::as_str).unwrap_or_default();
-            limits.0.entry(namespace.into()).or_default().push(entry);
+            limits.0.entry(namespace.into()).or_default().push(Entry { given: entry, parsed: OnceCell::new() });
         }
         limits
     }
@@ -64,7 +73,8 @@ impl Counters {
         let (limiter, Domain { name }) =
             (self.limiter.get_or_insert_with(|| RateLimiter::new(MAX_COUNTERS)), Domain::decode(&*call.message)?);
         for entry in limits.0.get(&name).filter(|_| self.loaded.insert(name.clone())).into_iter().flatten() {
-            limiter.add_limit(Limit::deserialize(entry)?);
+            let limit = entry.parsed.get_or_init(|| Limit::deserialize(&entry.given).ok());
+            limiter.add_limit(limit.clone().context("Limitador cannot read a limit")?);
         }
         answer(limiter, call.method, &call.message, false).context("Limitador cannot evaluate a limit")
     }
