@@ -198,3 +198,21 @@ async fn a_listeners_catch_all_hides_no_auth_of_a_wider_listeners_route() {
     env.phase("AuthPolicy shop/trial", Phase::ActiveMonitor, "").await;
     assert!(env.auth("/a").await.is_some());
 }
+
+#[tokio::test]
+async fn an_auth_config_that_authorino_is_still_loading_is_not_rejected() {
+    let env = TestEnv::new().await;
+    let _controller = env.start(AUTH, &[]).await;
+    env.stand_ins.authorino.set(StandInMode::Paused);
+    env.apply(&[&shop("istio"), &auth("a", "true")]).await;
+    env.phase(A, Phase::Pending, "waiting for Authorino to load").await;
+    let configs = env.cluster.list("AuthConfig").await.unwrap();
+    let name = configs[0]["metadata"]["name"].as_str().unwrap();
+
+    for (says, is_rejected) in [("Unknown", false), ("Reconciling", false), ("Invalid", true)] {
+        let ready = json!({"type": "Ready", "status": "False", "reason": says});
+        env.patch(&format!("AuthConfig kuadrant-system/{name}"), json!({"status": {"conditions": [ready]}})).await;
+        let status = env.phase(A, Phase::Pending, &format!("says Ready=False {says}")).await;
+        assert_eq!(reason(&status, ConfigurationUpToDate) == "ConfigurationRejected", is_rejected, "{says}");
+    }
+}
