@@ -59,9 +59,9 @@ bench *flags:
 bench-pure:
     cargo bench --bench pure
 
-# Run the test of faults for longer
-soak rounds="20" seed="1":
-    STATUTE_SOAK={{ rounds }} STATUTE_SEED={{ seed }} cargo test --workspace --test e2e -- faults --nocapture
+# Run the test of faults for some minutes, with requests through a real Envoy
+soak minutes="30" seed="1":
+    STATUTE_SOAK={{ minutes }} STATUTE_SEED={{ seed }} cargo test --workspace --test e2e -- faults --nocapture
 
 # Run the demo
 demo *flags:

@@ -1,8 +1,9 @@
 //! The connection to the API server.
 
-use std::{future, sync::Arc};
+use std::{cell::RefCell, future, sync::Arc};
 
 use anyhow::ensure;
+use http::Method;
 use statute_devcluster::{Controller, eventually};
 use tokio::{
     io::{self, AsyncBufReadExt, AsyncWriteExt, BufReader},
@@ -12,7 +13,7 @@ use tokio::{
 
 use crate::{
     manifests::{ISSUER, shop, tls},
-    test_env::{TLS, TestEnv, controller, until_metric},
+    test_env::{AUTH, TLS, TestEnv, controller, until_metric},
 };
 
 /// One connection to a proxy that knows only `CONNECT`. Once it is told to, it passes nothing on, and stays open.
@@ -55,4 +56,22 @@ async fn all_calls_share_one_connection_through_a_proxy_and_its_silent_death_is_
     env.apply(&[&tls("all", "gw", "3h")]).await;
     env.active("TLSPolicy shop/all").await;
     until_metric(&controller, "statute_watch_errors_total", |errors| errors > 0).await;
+}
+
+#[tokio::test]
+async fn an_idle_controller_only_renews_its_lease_also_where_crds_are_absent() {
+    let env = TestEnv::without(&["EnvoyExtensionPolicy", "EnvoyPatchPolicy", "ListenerSet"]).await;
+    let leader = Controller::start(&env.cluster, controller(AUTH), Some(&env.proxy)).await.unwrap();
+    until_metric(&leader, "statute_scopes", |_| true).await;
+    let calls = RefCell::new(Vec::new());
+    let has_renewed = async || {
+        calls.borrow_mut().extend(env.proxy.take_calls());
+        ensure!(calls.borrow().iter().filter(|call| call.method == Method::PUT).count() > 3, "it has not");
+        Ok(())
+    };
+    eventually("some renewals of the Lease", has_renewed).await.unwrap();
+    let mut watches: Vec<_> =
+        calls.take().into_iter().map(|call| call.uri).filter(|uri| uri.contains("definitions?")).collect();
+    watches.sort();
+    assert!(watches.len() >= 3 && watches.windows(2).all(|pair| pair[0] != pair[1]), "{watches:#?}");
 }

@@ -1,6 +1,11 @@
-//! Real binaries under churn, while things break. `STATUTE_SOAK=<rounds>` makes the run longer, and `STATUTE_SEED` another.
+//! Real binaries under churn, while things break. `STATUTE_SEED` gives another run.
+//!
+//! It is one round on wasm-shim. With `STATUTE_SOAK=<minutes>` it lasts that long, on Statute's own filter and with requests.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
 use anyhow::Context;
 use futures::future::join_all;
@@ -15,8 +20,9 @@ use statute_object::Resource;
 
 use crate::{
     agreement::agree,
-    manifests::{ISSUER, LIMITADOR, auth, entries, gateway, limit, policy, route, shop, tls, tokens},
+    manifests::{ISSUER, LIMITADOR, entries, gateway, policy, shop, tls},
     recorder::{Recorder, State, filters, name},
+    soak::{Requests, auth, limit, route},
     test_env::{
         AUTH, DNS, KINDS, OIDC, PLAN, RATE_LIMIT, TOKENS, TestEnv, checked, controller, request, until_metric, yaml,
     },
@@ -41,9 +47,10 @@ enum Fault {
     RevokePermission,
     UndecodableRoute,
     ForeignStatus,
+    RestartEnvoy,
 }
 
-const FAULTS: [Fault; 14] = [
+const FAULTS: [Fault; 15] = [
     Fault::Kill,
     Fault::Freeze,
     Fault::RestartApiServer,
@@ -58,6 +65,7 @@ const FAULTS: [Fault; 14] = [
     Fault::RevokePermission,
     Fault::UndecodableRoute,
     Fault::ForeignStatus,
+    Fault::RestartEnvoy,
 ];
 
 struct Run {
@@ -68,13 +76,14 @@ struct Run {
     /// In the order of [`KINDS`].
     controllers: Vec<Controller>,
     recorder: Recorder,
+    requests: Option<Requests>,
     env: TestEnv,
 }
 
 async fn env() -> TestEnv {
     let env = TestEnv::without(&[ROUTES.kind]).await;
     env.cluster.install_permissive(ROUTES).await.unwrap();
-    env.apply(&[&shop("istio"), ISSUER]).await;
+    env.apply(&[&shop("istio"), &route("a"), &route("b"), ISSUER]).await;
     env
 }
 
@@ -104,9 +113,9 @@ impl Run {
             self.edits += 1;
             let (number, name) = (self.edits, ["a", "c", "d"][self.random.random_range(0..3)]);
             let manifest = match self.random.random_range(0..5) {
-                0 => auth(name, &format!("{number} > 0")),
-                1 => limit(name, number),
-                2 => tokens(name, number),
+                0 => auth(name, number),
+                1 => limit(RATE_LIMIT, name, number),
+                2 => limit(TOKENS, name, number),
                 3 => route(name),
                 _ => gateway("gw", "istio", &["web:web-tls", "more:more-tls"][..=usize::from(number % 2 == 0)]),
             };
@@ -209,6 +218,11 @@ impl Run {
                 self.churn().await;
                 self.env.patch("HTTPRoute shop/a", yaml("spec: {hostnames: null}")).await;
             }
+            Fault::RestartEnvoy => {
+                if let Some(requests) = &self.requests {
+                    requests.restart_envoy().await;
+                }
+            }
             Fault::ForeignStatus => {
                 self.env
                     .patch(
@@ -222,7 +236,7 @@ impl Run {
     }
 }
 
-fn check(state: &State, changed: &str) {
+fn check_shim(state: &State, changed: &str) {
     for path in ["/a", "/b"] {
         let auth: Vec<_> = filters(state, "shop/gw").iter().map(|filter| request(path).auth(filter)).collect();
         assert!(
@@ -230,6 +244,9 @@ fn check(state: &State, changed: &str) {
             "{path} has {auth:?} after {changed}"
         );
     }
+}
+
+fn check(state: &State, changed: &str) {
     let entries = entries(&state[LIMITADOR]);
     assert_eq!(
         entries.iter().filter(|entry| entry.starts_with("shop/a a ") || entry.starts_with("shop/b all ")).count(),
@@ -264,9 +281,9 @@ fn check(state: &State, changed: &str) {
     }
 }
 
-async fn programmed(env: &TestEnv) -> anyhow::Result<Vec<(String, Value)>> {
+async fn programmed(env: &TestEnv, kinds: &[&str]) -> anyhow::Result<Vec<(String, Value)>> {
     let mut all = Vec::new();
-    for kind in PRODUCTS {
+    for kind in kinds {
         all.extend(
             env.cluster.list(kind).await?.into_iter().map(|mut object| (name(kind, &object), object["spec"].take())),
         );
@@ -277,17 +294,18 @@ async fn programmed(env: &TestEnv) -> anyhow::Result<Vec<(String, Value)>> {
 #[tokio::test]
 async fn nothing_lapses_and_the_end_equals_a_clean_run() {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u8>().unwrap());
-    let env = env().await;
+    let (env, minutes) = (env().await, number("STATUTE_SOAK", 0));
+    let gateways = if minutes > 0 { Some(Requests::prepare(&env).await) } else { None };
     let controllers = join_all(KINDS.map(|kind| replica(&env, kind))).await;
     let recorder = Recorder::start(&env, &[&PRODUCTS[..], &[AUTH, RATE_LIMIT, TOKENS, ROUTES.kind]].concat()).await;
     let random = TestRng::from_seed(RngAlgorithm::ChaCha, &[number("STATUTE_SEED", 1); 32]);
-    let mut run = Run { random, edits: 1, given: BTreeMap::new(), controllers, recorder, env };
+    let mut run = Run { random, edits: 1, given: BTreeMap::new(), controllers, recorder, requests: None, env };
     let login = policy(OIDC, "login", "HTTPRoute/b", "provider: {issuerURL: 'https://id.test', clientID: c}");
     let plan = policy(PLAN, "plan", "HTTPRoute/b", "plans: [{tier: all, predicate: 'true', limits: {daily: 1}}]");
     for manifest in [
-        auth("a", "true"),
-        limit("a", 1),
-        tokens("a", 1),
+        auth("a", 1),
+        limit(RATE_LIMIT, "a", 1),
+        limit(TOKENS, "a", 1),
         tls("tls", "gw", "2h"),
         policy(DNS, "dns", "Gateway/gw", ""),
         login,
@@ -299,7 +317,11 @@ async fn nothing_lapses_and_the_end_equals_a_clean_run() {
         run.env.active(policy).await;
     }
     let (since, before) = (run.recorder.catch_up(&run.env).await, heap(&run.controllers[2]));
-    for _ in 0..number("STATUTE_SOAK", 1) {
+    if let Some(gateways) = gateways {
+        run.requests = Some(Requests::start(&run.env, gateways).await);
+    }
+    let end = Instant::now() + Duration::from_mins(minutes.into());
+    loop {
         let mut faults = FAULTS;
         faults.sort_by_cached_key(|_| run.random.random::<u32>());
         for fault in faults {
@@ -313,17 +335,27 @@ async fn nothing_lapses_and_the_end_equals_a_clean_run() {
         let now = heap(&run.controllers[2]);
         println!("the controller of token limits has gone from {before} kB to {now} kB");
         assert!(now < before * 2, "from {before} kB to {now} kB");
+        run.requests.iter().for_each(Requests::check);
+        if Instant::now() > end {
+            break;
+        }
     }
 
     agree(&run.env).await;
     let clean = self::env().await;
     clean.apply(&run.given.values().map(String::as_str).collect::<Vec<_>>()).await;
     let _controllers = join_all(KINDS.map(|kind| clean.start(kind, &[GRACE]))).await;
+    // Statute's own filter has sequence numbers in it.
+    let kinds: Vec<_> =
+        PRODUCTS.into_iter().filter(|kind| minutes == 0 || !["WasmPlugin", "EnvoyFilter"].contains(kind)).collect();
     let equal = async || {
-        let (found, expected) = (programmed(&run.env).await?, programmed(&clean).await?);
+        let (found, expected) = (programmed(&run.env, &kinds).await?, programmed(&clean, &kinds).await?);
         (found == expected).then_some(()).with_context(|| format!("{} is not {}", json!(found), json!(expected)))
     };
     eventually("the objects of a clean run", equal).await.unwrap();
     run.recorder.catch_up(&run.env).await;
     run.recorder.play(since, check);
+    if minutes == 0 {
+        run.recorder.play(since, check_shim);
+    }
 }

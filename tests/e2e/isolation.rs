@@ -1,31 +1,20 @@
 //! Whatever one namespace writes, another's statuses, requests and time to `Programmed` stay as they are.
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
-use statute_filter_core::{
-    Effect, Exchange, Filter, Proxy,
-    stats::Counter,
-    table::{Table, unpack},
-};
-use statute_object::{Key, Record, Store, stored_size};
-use statute_simulator::passes::{self, Process, Statuses, WATCHED, authorino_confirms};
+use statute_filter_core::{Effect, Exchange, Filter, Proxy, stats::Counter};
+use statute_object::{Key, stored_size};
+use statute_simulator::passes::WATCHED;
 use statute_status::{ConditionType, Phase, PolicyStatus};
 
 use crate::{
     filter_cases::picker,
     hostile::{self, ABUSES},
-    manifests::{BASE, auth, entries, limit, policy, route, tokens},
+    manifests::{auth, entries, limit, policy},
     routes::gateway,
     shim::{Loaded, Request},
     test_env::{AUTH, RATE_LIMIT, yaml},
+    world::World,
 };
-
-struct World {
-    store: Store,
-    processes: Vec<Process>,
-    statuses: [Statuses; 3],
-    clock: i64,
-}
 
 /// All that the namespace `shop` can observe.
 #[derive(Debug, PartialEq)]
@@ -53,103 +42,6 @@ impl Proxy for UnknownRoute {
 }
 
 impl World {
-    fn new(is_native: bool, flags: &[&str]) -> Self {
-        let flags = [flags, &["--verify-proxies=false"]].concat();
-        let processes = passes::start_all(&flags).unwrap().into();
-        let statuses = [(); 3].map(|()| Box::new(|_: &Key| None) as Statuses);
-        let mut world = Self { store: Store::default(), processes, statuses, clock: 1_800_000_000 };
-        let rolled_out = "status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, availableReplicas: 1}";
-        let ready = "spec: {}, status: {observedGeneration: 1000000, conditions: [{type: Ready, status: 'True'}]}";
-        let backends = [
-            ("Limitador", "limitador", ready),
-            ("Authorino", "authorino", ""),
-            ("Deployment", "authorino", rolled_out),
-            ("Deployment", "limitador-limitador", rolled_out),
-        ]
-        .map(|(kind, name, rest)| {
-            format!("{{kind: {kind}, metadata: {{namespace: kuadrant-system, name: {name}}}, {rest}}}")
-        });
-        let image = if is_native { "r.test/filter" } else { "" };
-        let module = format!(
-            "{{kind: ConfigMap, metadata: {{namespace: statute-system, name: filter-module}}, data: {{image: '{image}'}}}}"
-        );
-        let own = [
-            module,
-            gateway("istio", &["web * 80"]),
-            route("a"),
-            route("b"),
-            auth("a", "true"),
-            limit("a", 1),
-            tokens("a", 1),
-        ];
-        world.apply(BASE.split("---").chain(backends.iter().chain(&own).map(String::as_str)).map(yaml));
-        world.settle();
-        world
-    }
-
-    fn apply(&mut self, objects: impl IntoIterator<Item = Value>) {
-        for mut object in objects {
-            self.clock += 1;
-            object["metadata"]["creationTimestamp"] = Timestamp::from_second(self.clock).unwrap().to_string().into();
-            self.store.put(object["kind"].as_str().unwrap(), &object).unwrap();
-        }
-    }
-
-    /// One pass of each controller. Returns whether any wrote. What the API server could not store is a failure.
-    fn round(&mut self) -> bool {
-        authorino_confirms(&mut self.store).unwrap();
-        let mut has_written = false;
-        for (process, statuses) in self.processes.iter_mut().zip(&mut self.statuses) {
-            let (writes, judged) = process(&[&self.store; WATCHED.len()], Timestamp::from_second(self.clock).unwrap());
-            for write in &writes {
-                assert!(self.store.apply(write));
-                let Some(stored) = self.store.get(write.address.resource.kind, &write.address.key).map(Record::tree)
-                else {
-                    continue;
-                };
-                let data: usize = stored["data"]
-                    .as_object()
-                    .into_iter()
-                    .flatten()
-                    .map(|(_, text)| text.as_str().unwrap().len())
-                    .sum();
-                assert!(
-                    data <= 1 << 20 && (data > 0 || stored_size(&stored) < 1_500_000),
-                    "{} is too large",
-                    write.address
-                );
-            }
-            (*statuses, has_written) = (judged, has_written || !writes.is_empty());
-        }
-        has_written
-    }
-
-    fn settle(&mut self) {
-        assert!((0..60).any(|_| !self.round()), "the controllers do not come to rest");
-    }
-
-    fn status(&self, kind: &str, policy: &str) -> Option<PolicyStatus> {
-        self.statuses[WATCHED.iter().position(|watched| *watched == kind).unwrap()](&policy.parse().unwrap())
-    }
-
-    fn find(&self, kind: &str, key: &str) -> Value {
-        self.store.get(kind, &key.parse().unwrap()).unwrap().tree()
-    }
-
-    /// What the filter does with a request that this route takes.
-    fn actions(&self, route: &str, host: &str, path: &str) -> Value {
-        let config = self.find("WasmPlugin", "shop/kuadrant-gw")["spec"]["pluginConfig"].take();
-        let Some(sources) = config["sources"].as_object() else {
-            return Request { host: host.into(), ..Request::get(path) }.actions(&Loaded(config)).into();
-        };
-        let own = sources.values().filter_map(|share| {
-            let table: Table = unpack(share["table"].as_str().unwrap()).unwrap();
-            let found = table.routes.iter().find(|found| found.object.ends_with(route));
-            Some(json!(table.actions[found.map_or(table.listeners[0].actions, |found| found.actions)?]))
-        });
-        own.collect()
-    }
-
     /// Whether a request to a listener is checked or denied, whatever its route.
     fn guards(&self, listener: &Value) -> bool {
         let config = self.find("WasmPlugin", "shop/kuadrant-gw")["spec"]["pluginConfig"].take();

@@ -14,7 +14,7 @@ use statute_status::{ConditionType::UniquelyReachable, Phase};
 
 use crate::{
     filter_cases::{self as cases, HOST, Rig},
-    manifests::{BASE, limit, tokens},
+    manifests::{BASE, LIMITADOR, entries, limit, policy, tokens},
     routes::{self, api_key, guard, route},
     test_env::{AUTH, RATE_LIMIT, TOKENS, TestEnv, reason},
 };
@@ -33,6 +33,12 @@ impl Traffic {
         let traffic = Self { class, controllers: RefCell::default(), gateways: env.gateways().await, env };
         join_all(kinds.iter().map(|kind| traffic.set_running(kind, true))).await;
         traffic
+    }
+
+    /// Waits until the limits' controller has nothing more to write, and the proxy has what it has written.
+    async fn serve_as_it_is(&self) {
+        self.env.barrier(RATE_LIMIT).await;
+        self.gateways.until_current().await.unwrap();
     }
 }
 
@@ -179,4 +185,44 @@ async fn a_backend_that_is_gone_gives_the_failure_mode() {
     rig.env.patch("ConfigMap statute-system/filter-settings", json!({"data": {"limitFailureMode": "deny"}})).await;
     rig.until(&get(HOST, "/a"), 500).await;
     rig.expect(&[(get(HOST, "/b"), 200)]).await;
+}
+
+#[tokio::test]
+async fn while_an_override_lands_each_request_meets_the_old_limit_or_the_new() {
+    const ALL: &str = "RateLimitPolicy shop/all";
+    let rig = Traffic::start("istio", &[RATE_LIMIT]).await;
+    let (env, on_all) = (&rig.env, |limit: &str| {
+        policy(RATE_LIMIT, "all", "Gateway/gw", &format!("overrides: {{limits: {{all: {limit}}}}}"))
+    });
+    rig.gateway(&["web * 80"]).await;
+    rig.serve(&[&route("a", "web a.test", ""), &route("b", "web b.test", ""), &limit("a", 0)]).await;
+    let [statuses] = rig
+        .under_load(&[get("a.test", "/")], async || {
+            env.stand_ins.limitador_pod.set(StandInMode::Paused);
+            env.apply(&[&on_all("{rates: [{limit: 0, window: 1h}]}")]).await;
+            env.phase(ALL, Phase::Pending, "Limitador").await;
+            rig.serve_as_it_is().await;
+            rig.gateways.switch.set(StandInMode::Paused);
+            env.stand_ins.limitador_pod.set(StandInMode::Prompt);
+            env.phase(ALL, Phase::Pending, "pod gw-istio reports number").await;
+            env.barrier(RATE_LIMIT).await;
+            rig.gateways.switch.set(StandInMode::Prompt);
+            env.active(ALL).await;
+            env.until(LIMITADOR, |list| entries(list) == ["shop/a all 0", "shop/b all 0"]).await;
+        })
+        .await;
+    assert_eq!(Vec::from_iter(statuses.into_keys()), [429]);
+
+    // However many hosts there are, this takes one entry of the list.
+    rig.serve(&[&on_all("{shared: true, rates: [{limit: 1, window: 1h}], counters: [{expression: request.host}]}")])
+        .await;
+    env.until(LIMITADOR, |list| entries(list) == ["shared/shop/all all 1"]).await;
+    for host in ["a.test", "b.test"] {
+        assert_eq!(rig.statuses(&get(host, "/")).await, [200, 429]);
+    }
+
+    rig.gateways.restart(&Key::new("shop", "gw")).await.unwrap();
+    rig.serve_as_it_is().await;
+    env.active(ALL).await;
+    rig.expect(&[(get("a.test", "/"), 429)]).await;
 }

@@ -3,14 +3,13 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use statute_gateway::{Claims, is_gateways};
-use statute_object::{Pass, json_size};
+use statute_object::json_size;
 use statute_policy::{Budget, Claim, Excess, Shares};
 use statute_status::Outcome;
 use statute_topology::GatewayNode;
 
 use crate::{
     AuthRule,
-    config::Config,
     demand::{Call, Demand, Demands, Place},
 };
 
@@ -20,22 +19,15 @@ pub(crate) const CONFIGS: Budget = Budget::of(50_000_000);
 /// The AuthConfigs that there is no room for.
 pub(crate) type OverBudget = BTreeMap<Arc<str>, Excess>;
 
-pub(crate) fn over_budget<'a>(
-    configs: impl Iterator<Item = &'a Arc<Config>>,
-    shares: &Shares,
-    pass: &mut Pass<'_>,
-) -> OverBudget {
-    let mut all: Vec<_> = configs.map(|config| &config.claim).collect();
+pub(crate) fn over_budget(demands: &[Arc<Demands>], shares: &Shares) -> OverBudget {
+    if demands.iter().map(|own| own.bytes).sum::<usize>() <= shares.least(CONFIGS) {
+        return OverBudget::new();
+    }
+    let mut all: Vec<_> = demands.iter().flat_map(|own| own.configs.values()).map(|config| &config.claim).collect();
     all.sort_unstable_by(|(_, one), (_, other)| one.key.cmp(&other.key));
     all.dedup_by(|(_, one), (_, other)| one.key == other.key);
-    let mut refused = OverBudget::new();
-    if all.iter().map(|(_, claim)| claim.bytes).sum::<usize>() > shares.least(CONFIGS) {
-        all.sort_by_key(|(rank, _)| *rank);
-        refused = shares.refuse(CONFIGS, &all.iter().map(|(_, claim)| Claim::clone(claim)).collect::<Vec<_>>());
-    }
-    let admitted = all.iter().filter(|(_, claim)| !refused.contains_key(&claim.key));
-    CONFIGS.report("authconfigs", None, admitted.map(|(_, claim)| claim.bytes).sum(), pass);
-    refused
+    all.sort_by_key(|(rank, _)| *rank);
+    shares.refuse(CONFIGS, &all.iter().map(|(_, claim)| Claim::clone(claim)).collect::<Vec<_>>())
 }
 
 /// Whether all that holds in a scope comes from its Gateway's own protect policies.

@@ -135,7 +135,7 @@ impl Checker {
             ],
         )?;
         self.common(at, common, true)?;
-        credentials(at, entry.credentials.as_ref())?;
+        credentials(at, entry.credentials.as_deref())?;
         self.values(&at.child("defaults"), defaults.as_ref())?;
         self.values(&at.child("overrides"), overrides.as_ref())?;
         if let Some(jwt) = jwt {

@@ -1,8 +1,7 @@
 //! One pass from AuthPolicies to AuthConfigs, fragments and verdicts.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    ptr,
+    collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
     time::Duration,
 };
@@ -10,24 +9,28 @@ use std::{
 use clap::{ArgAction, Args};
 use statute_filter_core::backend::login;
 use statute_gateway::{Backend, FilterCaches, Filters, Offer, ProviderFlags, Source, tiers::SharedMap};
-use statute_object::{Body, Grace, Key, Memo, Meta, Object, Objects, Pass, Write};
+use statute_object::{Body, Grace, Key, Memo, Meta, Object, Pass, Write};
 use statute_policy::{
-    Cache, Controller, Coverage, Deployment, Flags, Policies, Report, Selection, Shares, TopologyCache, Watches,
+    Cache, Controller, Deployment, Flags, Policies, Report, Reporter, Selection, Shares, TopologyCache, Watches, by_key,
 };
-use statute_status::{Evidence, Gap, MissingRef, Obstacle, Part, Replicas};
+use statute_status::{MissingRef, Obstacle};
 use statute_topology::{GatewayNode, Topology};
 
 use crate::{
     AuthPolicy, AuthRule,
-    authorino::{AuthConfig, Authorino, Secret, written},
+    authorino::{AuthConfig, Authorino, Secret},
     budget::{self, OverBudget},
-    config::{Config, KUADRANT},
+    config::KUADRANT,
     decide::{DecisionInputs, Decisions},
-    demand::{DemandInputs, Demands, PolicyIndexes},
-    evidence::{Progress, ServedConfigs},
-    exposure::{self, Exposure},
+    demand::{Auth, DemandInputs, Demands, PolicyIndexes},
+    evidence::Progress,
+    exposure::{self, Exposure, Series},
     secrets::Secrets,
+    stored::{Loading, StoredConfigs},
 };
+
+/// How many writes of AuthConfigs one pass plans, refused ones aside. Each that lands asks for another pass.
+const MOST_WRITES: usize = 512;
 
 /// The flags of this controller alone.
 #[derive(Debug, Args)]
@@ -71,21 +74,39 @@ pub struct AuthCaches {
 
 /// Programs Authorino and the gateways' filters.
 pub struct AuthController {
+    indexes: PolicyIndexes,
+    configs: StoredConfigs,
     demands: Memo<Key, DemandInputs, Demands>,
+    over_budget: Memo<(), Vec<Arc<Demands>>, OverBudget>,
+    loading: Memo<Key, Arc<Demands>, Loading>,
     decisions: Memo<Key, DecisionInputs, Decisions>,
+    open_rules: Memo<Key, (Arc<GatewayNode>, Exposure), Vec<Series>>,
+    reporter: Reporter<AuthRule, Progress>,
     unused: Grace<Key>,
     /// By Gateway, the AuthConfigs that must not change before its filter has caught up.
     frozen: BTreeMap<Key, BTreeSet<Arc<str>>>,
-    served: ServedConfigs,
 }
 
 /// What one pass reads.
 struct View<'a> {
     caches: &'a AuthCaches,
     topology: Arc<Topology>,
-    indexes: PolicyIndexes,
     filters: Filters<'a>,
-    configs: Arc<Objects<AuthConfig>>,
+}
+
+/// What one Gateway's policies ask for, and how much of it Authorino has.
+struct Demanded<'a> {
+    node: &'a Arc<GatewayNode>,
+    demands: Arc<Demands>,
+    over_budget: OverBudget,
+    loading: Arc<Loading>,
+}
+
+impl Demanded<'_> {
+    /// Whether every scope can have just what its policies ask for, so that it does not matter what it had.
+    fn is_confirmed(&self) -> bool {
+        !self.demands.has_holds && self.loading.confirmed.len() == self.demands.configs.len()
+    }
 }
 
 impl Controller for AuthController {
@@ -111,11 +132,16 @@ impl Controller for AuthController {
 
     fn lead(caches: &AuthCaches) -> Self {
         Self {
+            indexes: PolicyIndexes::default(),
+            configs: StoredConfigs::new(caches.flags.authorino.namespace.clone()),
             demands: Memo::default(),
+            over_budget: Memo::default(),
+            loading: Memo::default(),
             decisions: Memo::default(),
+            open_rules: Memo::default(),
+            reporter: Reporter::default(),
             unused: Grace::new(caches.grace_period),
             frozen: BTreeMap::new(),
-            served: ServedConfigs::default(),
         }
     }
 
@@ -129,148 +155,174 @@ impl Controller for AuthController {
         policies: Policies<AuthPolicy>,
         pass: &mut Pass<'_>,
     ) -> Report<AuthPolicy> {
-        let topology = caches.topology.current();
-        let view = View {
-            caches,
-            indexes: PolicyIndexes::new(policies, &caches.tiers.all(), &topology),
-            topology,
-            filters: caches.filters.as_seen_by(Source::Auth),
-            configs: caches.configs.all(),
-        };
-        // An unreadable Gateway is still being served, so its filter stays as it is.
-        let nodes = view.topology.gateways().filter(|node| node.gateway.body.is_ok());
-        let demanded: Vec<_> = nodes.map(|node| (node, self.demand(node, &view))).collect();
-        let configs = demanded.iter().flat_map(|(_, demands)| demands.configs.values());
-        let over_budget = budget::over_budget(configs.clone(), &caches.flags.shares, pass);
-        let rewritten = configs
-            .filter(|config| view.stored(&config.name).is_some_and(|stored| written(stored) != Some(config.digest)))
-            .map(|config| &config.name)
-            .collect();
-        let decided: Vec<_> = demanded
-            .iter()
-            .map(|(node, demands)| (*node, self.decide(node, demands, (&rewritten, &over_budget), &view)))
-            .collect();
-        view.report_open_routes(&demanded, pass);
-        for (node, decisions) in &decided {
-            view.filters.room_on(node, &caches.flags.shares).report(node.key(), decisions.size, pass);
-        }
+        self.reporter = Reporter::default();
+        self.reconcile_changes(caches, &by_key(policies), pass)
+    }
 
-        self.frozen.retain(|gateway, _| view.topology.gateway(gateway).is_some_and(|node| view.filters.lags(node)));
-        for (node, decisions) in decided.iter().filter(|(_, decisions)| !decisions.frozen.is_empty()) {
-            self.frozen.entry(node.key().clone()).or_default().extend(decisions.frozen.iter().cloned());
-        }
-        let wanted: BTreeMap<_, _> = decided.iter().flat_map(|(_, decisions)| &decisions.wanted).collect();
-        let is_frozen = |name| self.frozen.values().any(|frozen| frozen.contains(name));
-        let writable = wanted.iter().filter(|(name, _)| caches.configs.is_installed() && !is_frozen(**name));
-        pass.writes.extend(writable.filter_map(|(_, config)| view.write(config)));
+    fn reconcile_changes(&mut self, caches: &AuthCaches, policies: &[Auth], pass: &mut Pass<'_>) -> Report<AuthPolicy> {
+        let view =
+            View { caches, topology: caches.topology.current(), filters: caches.filters.as_seen_by(Source::Auth) };
+        let changed = self.indexes.update(policies, &caches.tiers.all(), &view.topology);
+        let demanded = self.demand(&view);
+        let rewritten = demanded.iter().flat_map(|gateway| &gateway.loading.rewritten).collect();
+        let decided: Vec<_> =
+            demanded.iter().map(|gateway| (gateway, self.decide(gateway, &rewritten, &view))).collect();
+        let wanted = decided.iter().map(|(gateway, decisions)| (gateway.node.key().clone(), decisions.wanted.clone()));
+        self.configs.want(wanted.collect());
+        budget::CONFIGS.report("authconfigs", None, self.configs.wanted_bytes, pass);
+        self.report_open_rules(&demanded, &view, pass);
+
+        // The filters go first, since they deny wherever auth is yet to come.
         let progress: Vec<_> = decided
             .iter()
-            .map(|(node, decisions)| Progress {
-                decisions,
-                filter: view.filters.offer(node, view.offer(node, decisions), pass),
-                proxies: view.filters.unserved(node),
-                monitors: view.filters.monitors_shed(node),
-            })
+            .map(|(gateway, decisions)| (gateway.node.key(), self.program(gateway, decisions, &view, pass)))
             .collect();
         view.filters.sweep(&view.topology, pass);
-        self.collect(&view, |name| wanted.contains_key(name), pass);
+        self.write_configs(&decided, &view, pass);
+        let is_current = |(gateway, (_, progress)): &(&Demanded<'_>, &(_, Progress))| {
+            gateway.is_confirmed() && progress.filter.is_none() && view.topology.unreadable_routes().is_empty()
+        };
+        let current = demanded.iter().zip(&progress).filter(is_current).map(|(gateway, _)| gateway.node.key());
+        self.collect(&current.collect(), &view, pass);
 
-        self.served.observe(&view.configs);
-        let deployment = caches.deployment.get(&caches.flags.authorino);
-        let rollout = Deployment::awaited(&caches.flags.authorino, deployment.as_deref());
-        let scopes = || {
-            progress.iter().flat_map(|progress| progress.decisions.scopes.iter().map(move |scope| (scope, progress)))
-        };
-        let by_outcome: HashMap<_, _> = scopes().map(|found| (Arc::as_ptr(&found.0.outcome), found)).collect();
-        let evidence = |part: Part<'_, AuthRule>| {
-            let found = by_outcome.get(&ptr::from_ref(part.outcome));
-            if let Some(gap) = found.and_then(|(scope, _)| scope.no_room.clone()) {
-                return Evidence::everywhere(Some(gap));
-            }
-            let Some((name, (scope, progress))) = found.and_then(|found| Some((found.0.config.as_ref()?, found)))
-            else {
-                return Evidence {
-                    configuration: Some(Gap::absence("no AuthConfig serves this scope")),
-                    ..Evidence::served()
-                };
-            };
-            let address = AuthConfig::RESOURCE.at(view.key(name));
-            let own = self.served.awaited(
-                &address,
-                view.stored(name).map(AsRef::as_ref),
-                wanted.get(name).map(|config| config.digest),
-                pass.refusal(&address),
-                scope.called.as_ref(),
-            );
-            let behind = Gap::worse(Gap::worse(own.clone(), rollout.clone()), progress.proxies.clone());
-            let replicas = behind.map_or(Replicas::Current, Replicas::Behind);
-            Evidence { configuration: Gap::worse(own, progress.gap(part.policy.mode)), replicas }
-        };
-        let outcomes = || scopes().map(|(scope, _)| &scope.outcome);
         self.demands.sweep();
+        self.loading.sweep();
         self.decisions.sweep();
-        let coverage = Coverage::of(outcomes().filter(|outcome| outcome.scope().route().is_some()));
-        Report::new(view.indexes.valid.verdicts(outcomes(), evidence), coverage)
+        self.open_rules.sweep();
+        self.reporter.changes(self.indexes.valid.index(), changed, progress)
     }
 }
 
 impl AuthController {
-    fn demand(&mut self, node: &Arc<GatewayNode>, view: &View<'_>) -> Arc<Demands> {
-        let mut inputs = DemandInputs::new(node, &view.indexes);
-        let AuthCaches { flags, secrets, .. } = view.caches;
-        inputs.has_shim = view.filters.forms(node).has_shim();
-        inputs.secrets = Some(Secrets {
-            namespace: flags.authorino.namespace.clone(),
-            all: secrets.all(),
-            are_confined: flags.confine_secrets,
-        });
-        self.demands.get(node.key(), inputs, |inputs| Demands::new(inputs, &view.indexes))
+    fn demand<'a>(&mut self, view: &'a View<'_>) -> Vec<Demanded<'a>> {
+        let AuthCaches { flags, secrets, configs, .. } = view.caches;
+        // An unreadable Gateway is still being served, so its filter stays as it is.
+        let nodes: Vec<_> = view.topology.gateways().filter(|node| node.gateway.body.is_ok()).collect();
+        let demand = |node: &&Arc<GatewayNode>| {
+            let mut inputs = DemandInputs::new(node, &self.indexes);
+            inputs.has_shim = view.filters.forms(node).has_shim();
+            inputs.secrets = Some(Secrets {
+                namespace: flags.authorino.namespace.clone(),
+                all: secrets.all(),
+                are_confined: flags.confine_secrets,
+            });
+            self.demands.revise(node.key(), inputs, |inputs, last| Demands::new(inputs, last, &self.indexes))
+        };
+        let all: Vec<_> = nodes.iter().map(demand).collect();
+        let over_budget = self.over_budget.get(&(), all.clone(), |all| budget::over_budget(all, &flags.shares));
+
+        let changed = self.configs.observe(configs);
+        self.loading.forget(|demands| changed.iter().any(|name| demands.configs.contains_key(name)));
+        let with_loading = |(node, demands): (&'a Arc<GatewayNode>, Arc<Demands>)| {
+            let own = over_budget.iter().filter(|(name, _)| demands.configs.contains_key(*name));
+            let over_budget: OverBudget = own.map(|(name, excess)| (name.clone(), excess.clone())).collect();
+            let loading = self.loading.get(node.key(), demands.clone(), |demands| self.configs.loading(demands));
+            Demanded { node, demands, over_budget, loading }
+        };
+        nodes.into_iter().zip(all).map(with_loading).collect()
     }
 
-    fn decide(
-        &mut self,
-        node: &Arc<GatewayNode>,
-        demands: &Arc<Demands>,
-        (rewritten, over_budget): (&BTreeSet<&Arc<str>>, &OverBudget),
-        view: &View<'_>,
-    ) -> Arc<Decisions> {
-        let earlier = view.filters.published_tables(node);
-        let names = demands.configs.keys().chain(earlier.calls().map(|call| &call.scope));
+    fn decide(&mut self, gateway: &Demanded<'_>, rewritten: &HashSet<&Arc<str>>, view: &View<'_>) -> Arc<Decisions> {
+        let (Demanded { node, demands, over_budget, loading }, View { caches, topology, filters }) = (gateway, view);
+        let has_past = !gateway.is_confirmed() || demands.has_plans || !topology.unreadable_routes().is_empty();
+        let (earlier, earlier_exports) =
+            if has_past { (filters.published_tables(node), filters.exports(node)) } else { Default::default() };
+        let called = || earlier.calls().map(|call| &call.scope);
+        let unconfirmed = called().filter(|name| !loading.confirmed.contains_key(*name));
         let inputs = DecisionInputs {
-            node: node.clone(),
-            provider: view.filters.order(node),
-            is_supported: view.filters.provider(node).is_ok(),
-            forms: view.filters.forms(node),
-            room: view.filters.room_on(node, &view.caches.flags.shares),
-            shares: view.caches.flags.shares.clone(),
-            over_budget: over_budget
-                .clone()
-                .into_iter()
-                .filter(|(name, _)| demands.configs.contains_key(name))
-                .collect(),
-            unfiltered: view.filters.unfiltered(node),
-            stored: names.filter_map(|name| Some((name.clone(), view.stored(name)?.clone()))).collect(),
-            unreadable_routes: view.topology.unreadable_routes().clone(),
-            obstacle: view.obstacle().or_else(|| view.filters.provider(node).err()),
-            filter_override: view.filters.filter_override(node),
-            confines_secrets: view.caches.flags.confine_secrets,
-            host_guard: view.caches.flags.host_guard,
-            rewritten: earlier
-                .calls()
-                .map(|call| &call.scope)
-                .filter(|name| rewritten.contains(name))
-                .cloned()
-                .collect(),
-            filter_lags: demands.has_plans && view.filters.lags(node),
-            earlier_exports: view.filters.exports(node),
+            node: Arc::clone(node),
+            provider: filters.order(node),
+            is_supported: filters.provider(node).is_ok(),
+            forms: filters.forms(node),
+            room: filters.room_on(node, &caches.flags.shares),
+            shares: caches.flags.shares.clone(),
+            over_budget: over_budget.clone(),
+            unfiltered: filters.unfiltered(node),
+            confirmed: loading.confirmed.clone(),
+            stored: unconfirmed.filter_map(|name| Some((name.clone(), self.configs.get(name)?.clone()))).collect(),
+            unreadable_routes: topology.unreadable_routes().clone(),
+            obstacle: view.obstacle().or_else(|| filters.provider(node).err()),
+            filter_override: filters.filter_override(node),
+            confines_secrets: caches.flags.confine_secrets,
+            host_guard: caches.flags.host_guard,
+            rewritten: called().filter(|name| rewritten.contains(name)).cloned().collect(),
+            filter_lags: demands.has_plans && filters.lags(node),
             demands: demands.clone(),
+            earlier_exports,
             earlier,
         };
         self.decisions.get(node.key(), inputs, DecisionInputs::decide)
     }
 
+    fn report_open_rules(&mut self, demanded: &[Demanded<'_>], view: &View<'_>, pass: &mut Pass<'_>) {
+        let lost = exposure::lost_targets(self.indexes.valid.index());
+        let open = demanded.iter().map(|&Demanded { node, ref demands, .. }| {
+            let (unsupported, filter_override) =
+                (view.filters.provider(node).err(), view.filters.filter_override(node));
+            let exposure = Exposure { demands: demands.clone(), lost: lost.clone(), unsupported, filter_override };
+            self.open_rules.get(node.key(), (node.clone(), exposure), |(node, exposure)| {
+                exposure.open_rules(node).into_iter().map(Series::from).collect()
+            })
+        });
+        exposure::report(open.collect::<Vec<_>>().iter().flat_map(|open| open.iter()), pass);
+    }
+
+    /// Publishes a Gateway's table, and composes its filter.
+    fn program(
+        &self,
+        gateway: &Demanded<'_>,
+        decisions: &Arc<Decisions>,
+        view: &View<'_>,
+        pass: &mut Pass<'_>,
+    ) -> Progress {
+        let (node, View { caches, filters, .. }) = (gateway.node, view);
+        filters.room_on(node, &caches.flags.shares).report(node.key(), decisions.size, pass);
+        let scopes = if gateway.is_confirmed() { &[][..] } else { &decisions.scopes };
+        let configs = scopes.iter().enumerate().filter_map(|(position, scope)| {
+            let name = scope.config.as_ref().filter(|name| !gateway.loading.confirmed.contains_key(*name))?;
+            Some((position, self.configs.awaited(name, scope.called.as_ref(), pass)?))
+        });
+        Progress {
+            configs: configs.collect(),
+            rollout: Deployment::awaited(
+                &caches.flags.authorino,
+                caches.deployment.get(&caches.flags.authorino).as_deref(),
+            ),
+            filter: filters.offer(node, view.offer(node, decisions), pass),
+            proxies: filters.unserved(node),
+            monitors: filters.monitors_shed(node),
+            decisions: decisions.clone(),
+        }
+    }
+
+    /// One Gateway's after another's, so that few filters change at a time.
+    fn write_configs(&mut self, decided: &[(&Demanded<'_>, Arc<Decisions>)], view: &View<'_>, pass: &mut Pass<'_>) {
+        self.frozen.retain(|gateway, _| view.topology.gateway(gateway).is_some_and(|node| view.filters.lags(node)));
+        for (gateway, decisions) in decided.iter().filter(|(_, decisions)| !decisions.frozen.is_empty()) {
+            self.frozen.entry(gateway.node.key().clone()).or_default().extend(decisions.frozen.iter().cloned());
+        }
+        let (mut left_out, mut room): (HashSet<_>, _) = (self.frozen.values().flatten().collect(), MOST_WRITES);
+        for (gateway, decisions) in decided.iter().filter(|_| view.caches.configs.is_installed()) {
+            for config in gateway.loading.unwritten.iter().filter(|config| decisions.wanted.contains_key(&config.name))
+            {
+                if room == 0 {
+                    return;
+                }
+                let Some(write) =
+                    left_out.insert(&config.name).then(|| self.configs.write(config, &view.caches.configs))
+                else {
+                    continue;
+                };
+                room -= usize::from(pass.refusal(&write.address).is_none());
+                pass.writes.push(write);
+            }
+        }
+    }
+
     /// Deletes each AuthConfig a grace period after nothing points to it, since proxies lag.
-    fn collect(&mut self, view: &View<'_>, is_wanted: impl Fn(&Arc<str>) -> bool, pass: &mut Pass<'_>) {
+    ///
+    /// The filters of the `current` Gateways point only to those that are wanted.
+    fn collect(&mut self, current: &HashSet<&Key>, view: &View<'_>, pass: &mut Pass<'_>) {
         // Kuadrant's filter may point to any of Kuadrant's, in ways that we cannot read.
         let kuadrant_is_gone = view.topology.gateways().all(|node| !view.filters.is_kuadrants(node));
         let is_kuadrants = |meta: &Meta| {
@@ -278,15 +330,12 @@ impl AuthController {
                 && meta.name.len() == 64
                 && meta.name.bytes().all(|byte| byte.is_ascii_hexdigit())
         };
-        let ours = view
-            .configs
-            .values()
-            .map(|config| &config.meta)
-            .filter(|meta| meta.is_ours() || (kuadrant_is_gone && is_kuadrants(meta)));
-        let unwanted: Vec<_> =
-            ours.filter(|meta| !is_wanted(&meta.name) && meta.deletion_timestamp.is_none()).collect();
+        let all = view.caches.configs.all();
+        let ours =
+            self.configs.unwanted(&all).filter(|meta| meta.is_ours() || (kuadrant_is_gone && is_kuadrants(meta)));
+        let unwanted: Vec<_> = ours.filter(|meta| meta.deletion_timestamp.is_none()).collect();
         if !unwanted.is_empty() {
-            let in_use = view.filters.in_use(&view.topology);
+            let in_use = view.filters.in_use_on(view.topology.gateways().filter(|node| !current.contains(node.key())));
             for meta in unwanted.into_iter().filter(|meta| !in_use.has_scope(&meta.name)) {
                 if !self.unused.lasts(meta.key(), pass) {
                     pass.writes.push(Write::delete(AuthConfig::RESOURCE, meta));
@@ -298,24 +347,6 @@ impl AuthController {
 }
 
 impl View<'_> {
-    fn report_open_routes(&self, demanded: &[(&Arc<GatewayNode>, Arc<Demands>)], pass: &mut Pass<'_>) {
-        let gateways = demanded.iter().map(|(node, demands)| Exposure {
-            node,
-            demands: demands.clone(),
-            unsupported: self.filters.provider(node).err(),
-            filter_override: self.filters.filter_override(node),
-        });
-        exposure::report(&exposure::open_rules(gateways, &self.indexes.valid, &self.topology), pass);
-    }
-
-    fn key(&self, name: &Arc<str>) -> Key {
-        self.caches.flags.authorino.sibling(name.clone())
-    }
-
-    fn stored(&self, name: &Arc<str>) -> Option<&Arc<Object<AuthConfig>>> {
-        self.configs.get(&self.key(name))
-    }
-
     fn obstacle(&self) -> Option<Arc<Obstacle>> {
         let AuthCaches { flags, authorino, configs, .. } = self.caches;
         let definitions =
@@ -343,27 +374,6 @@ impl View<'_> {
             .backend(&flags.authorino, &flags.cluster_domain)
     }
 
-    fn write(&self, config: &Config) -> Option<Write> {
-        let stored = self.stored(&config.name);
-        let meta =
-            || config.meta(stored.map_or_else(|| Meta::ours(&self.key(&config.name)), |stored| stored.meta.clone()));
-        match stored {
-            Some(stored) if !stored.meta.is_ours() => None,
-            Some(stored) if written(stored) == Some(config.digest) => {
-                (!config.is_described_by(&stored.meta)).then(|| Write::metadata(AuthConfig::RESOURCE, &meta()))
-            }
-            _ => {
-                let altered = stored.and_then(|stored| stored.readable()?.altered.as_ref());
-                Some(Write::put(
-                    AuthConfig::RESOURCE,
-                    &meta().noting_defaults(&config.spec, altered),
-                    "spec",
-                    &config.spec,
-                ))
-            }
-        }
-    }
-
     /// Nothing while Kuadrant's filter is still serving and ours would have to deny somewhere.
     fn offer(&self, node: &GatewayNode, decisions: &Decisions) -> Option<Offer> {
         if decisions.provisional && self.filters.is_kuadrants(node) {
@@ -374,9 +384,6 @@ impl View<'_> {
             host: format!("{}.{namespace}.svc.{}", login::NAME, flags.cluster_domain),
             port: login::PORT,
         });
-        Some(
-            Offer::new(decisions.tables.clone(), Some(self.backend()), Arc::new(decisions.exports.clone()))
-                .with_login(login),
-        )
+        Some(Offer::new(decisions.tables.clone(), Some(self.backend()), decisions.exports.clone()).with_login(login))
     }
 }

@@ -11,18 +11,19 @@ use statute_gateway::{
     Action, Exported, Exports, FilterOverride, Forms, Layout, Measured, Origin, Provider, Refused, Room, Service,
     Tables, Usage, namespace_of,
 };
-use statute_object::{Key, Object};
+use statute_object::Key;
 use statute_policy::Shares;
 use statute_status::{Gap, Obstacle, Outcome, Target};
 use statute_topology::GatewayNode;
 
 use crate::{
     AuthRule,
-    authorino::{AuthConfig, is_live, written},
+    authorino::is_live,
     budget::{self, OverBudget},
     calling::Calling,
-    config::{Chain, Config, chain_of, is_confined, policies_of},
+    config::{Chain, chain_of, is_confined, policies_of},
     demand::{Call, Demand, Demands, Hold, Place, bare_listeners},
+    stored::{Configs, Stored},
 };
 
 /// All that [`Decisions`] depend on.
@@ -39,11 +40,13 @@ pub(crate) struct DecisionInputs {
     /// Those of the demands' AuthConfigs that Authorino has no room for.
     pub(crate) over_budget: OverBudget,
     pub(crate) demands: Arc<Demands>,
-    /// The table that was last published for the Gateway.
+    /// The table that was last published for the Gateway. It is left out where nothing can depend on it.
     pub(crate) earlier: Tables,
     pub(crate) earlier_exports: Arc<Exports>,
-    /// The AuthConfigs that the demands or that table name.
-    pub(crate) stored: BTreeMap<Arc<str>, Arc<Object<AuthConfig>>>,
+    /// The demands' AuthConfigs that Authorino serves as they should be.
+    pub(crate) confirmed: Arc<BTreeMap<Arc<str>, Stored>>,
+    /// The others that the table names.
+    pub(crate) stored: BTreeMap<Arc<str>, Stored>,
     /// Those of them that are about to be given other content.
     pub(crate) rewritten: BTreeSet<Arc<str>>,
     pub(crate) unreadable_routes: BTreeSet<Target>,
@@ -58,15 +61,15 @@ pub(crate) struct DecisionInputs {
     pub(crate) filter_lags: bool,
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq, Eq)]
 pub(crate) struct Decisions {
     /// Whether the filter needs the login service.
     pub(crate) has_sessions: bool,
     pub(crate) tables: Tables,
-    pub(crate) exports: Exports,
+    pub(crate) exports: Arc<Exports>,
     pub(crate) scopes: Vec<Decision>,
     /// The AuthConfigs to write.
-    pub(crate) wanted: BTreeMap<Arc<str>, Arc<Config>>,
+    pub(crate) wanted: Arc<Configs>,
     /// Those that must not change until the filter has the table, since a scope is about to leave them.
     pub(crate) frozen: BTreeSet<Arc<str>>,
     /// Whether any scope lacks the auth that its policies ask for.
@@ -77,6 +80,7 @@ pub(crate) struct Decisions {
     sound_whens: BTreeMap<Arc<str>, bool>,
 }
 
+#[derive(PartialEq, Eq)]
 pub(crate) struct Decision {
     pub(crate) outcome: Arc<Outcome<AuthRule>>,
     /// The AuthConfig that has, or will have, the rules that are not blocked.
@@ -134,7 +138,9 @@ impl DecisionInputs {
         let lay_out = |refused: &Refused| Attempt { inputs: self, decisions: self.decide_without(refused) };
         let (attempt, _, size) =
             budget::claims(&self.node, &self.demands).fit(self.room.budget(), &self.shares, lay_out);
-        Decisions { size, ..attempt.decisions }
+        let mut decisions = attempt.decisions;
+        decisions.scopes.shrink_to_fit();
+        Decisions { size, exports: decisions.exports.compact().into(), sound_whens: BTreeMap::new(), ..decisions }
     }
 
     fn decide_without(&self, refused: &Refused) -> Decisions {
@@ -173,7 +179,7 @@ impl DecisionInputs {
 
     fn origin(&self, call: &statute_gateway::Call) -> Origin {
         let mut origin = Origin::default();
-        if let Some(stored) = self.stored.get(&call.scope) {
+        if let Some(stored) = self.stored(&call.scope) {
             origin.policies = policies_of(&stored.meta, call.service.is_monitor());
             Calling { options: origin.call, session: origin.session } = Calling::of(&stored.meta);
             origin.headers = stored.readable().map(|body| body.headers.clone()).unwrap_or_default();
@@ -215,7 +221,7 @@ impl DecisionInputs {
             Some(cause) => {
                 let denial = (place.demand != Demand::Nothing).then(Action::unavailable);
                 if refused.of_place(place.outcome.scope()).is_none() {
-                    all.exports.set(place.outcome.scope(), Some(Exported::default()));
+                    Arc::make_mut(&mut all.exports).set(place.outcome.scope(), Some(Exported::default()));
                 }
                 (denial, Decision::refused(&place.outcome, &cause))
             }
@@ -248,7 +254,7 @@ impl DecisionInputs {
 
     fn want(&self, Call { config }: &Call, all: &mut Decisions) {
         if !self.over_budget.contains_key(&config.name) {
-            all.wanted.insert(config.name.clone(), config.clone());
+            Arc::make_mut(&mut all.wanted).insert(config.name.clone(), config.clone());
         }
     }
 
@@ -294,7 +300,7 @@ impl DecisionInputs {
         };
         let called = action.as_ref().and_then(Action::call).map(|called| called.scope.clone());
 
-        all.exports.set(scope, action.as_ref().map(|_| self.exported(called.as_ref(), had)));
+        Arc::make_mut(&mut all.exports).set(scope, action.as_ref().map(|_| self.exported(called.as_ref(), had)));
 
         let config = call.map(|call| call.config.name.clone()).or(called.clone());
         if let Some(call) = call {
@@ -306,7 +312,7 @@ impl DecisionInputs {
     /// What to tell the other controllers of a scope that gets this call. While Authorino loads an edit, what was last exported stays.
     fn exported(&self, called: Option<&Arc<str>>, had: Option<&Exported>) -> Exported {
         let Some(name) = called else { return Exported::default() };
-        let live = self.stored.get(name).filter(|stored| is_live(stored)).and_then(|stored| stored.readable());
+        let live = self.stored(name).filter(|stored| is_live(stored)).and_then(|stored| stored.readable());
         let mut exported = live.map(|live| &live.exports).or(had).cloned().unwrap_or_default();
         // A limit is confirmed through the filter anyway. For a tier, this is the only confirmation.
         let is_in_filter = !self.filter_lags && had.is_some_and(|had| had.config.as_ref() == called);
@@ -318,26 +324,26 @@ impl DecisionInputs {
     /// switching to protect denies nobody in between.
     fn monitored_call(&self, before: &[&Action], call: &Call) -> Option<Action> {
         let calls = before.iter().copied().filter_map(Action::call);
-        let is_same = |stored: &Arc<Object<AuthConfig>>| {
+        let is_same = |stored: &Stored| {
             is_live(stored) && chain_of(&stored.meta).is_some_and(|chain| call.config.has_chain(&chain))
         };
         let old = calls
             .filter(|old| old.service == Service::AuthMonitor)
-            .find(|old| self.stored.get(&old.scope).is_some_and(is_same))?;
+            .find(|old| self.stored(&old.scope).is_some_and(is_same))?;
         Some(Action::Call(statute_gateway::Call { service: Service::Auth, ..old.clone() }))
     }
 
     fn is_confirmed(&self, call: &Call) -> bool {
-        self.stored
-            .get(&call.config.name)
-            .is_some_and(|stored| is_live(stored) && written(stored) == Some(call.config.digest))
+        self.confirmed.contains_key(&call.config.name)
+    }
+
+    fn stored(&self, name: &str) -> Option<&Stored> {
+        self.confirmed.get(name).or_else(|| self.stored.get(name))
     }
 
     fn chain(&self, old: &Earlier<'_>) -> Option<Chain> {
         // What was made before Secrets were confined must not outlast that.
-        Some(&self.stored.get(old.name)?.meta)
-            .filter(|meta| !self.confines_secrets || is_confined(meta))
-            .and_then(chain_of)
+        Some(&self.stored(old.name)?.meta).filter(|meta| !self.confines_secrets || is_confined(meta)).and_then(chain_of)
     }
 
     /// Whether an earlier call is made only of policies that reach this scope.

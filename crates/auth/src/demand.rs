@@ -11,10 +11,9 @@ use statute_gateway::{
     tiers::{SharedMap, Tiers},
 };
 use statute_object::{Key, Objects};
-use statute_status::{
-    Kept, MergeStrategy, MissingRef, Mode, Obstacle, Outcome, Part, Policy, PolicyIndex, RuleName, Scope,
-};
-use statute_topology::{GatewayNode, Topology};
+use statute_policy::by_key;
+use statute_status::{Kept, MergeStrategy, MissingRef, Mode, Obstacle, Outcome, Part, Policy, RuleName, Scope};
+use statute_topology::{AttachedPolicies, GatewayNode, GatewayPolicies, Topology};
 
 use crate::{
     AuthRule, budget,
@@ -26,19 +25,46 @@ use crate::{
 
 pub(crate) type Auth = Arc<Policy<AuthRule>>;
 
+#[derive(Default)]
 pub(crate) struct PolicyIndexes {
-    pub(crate) valid: PolicyIndex<AuthRule>,
+    pub(crate) valid: AttachedPolicies<AuthRule>,
     /// The same, with a placeholder for each invalid protect policy, if there is any.
-    intended: Option<PolicyIndex<AuthRule>>,
-    plans: PolicyIndex<Arc<Tiers>>,
+    intended: Option<AttachedPolicies<AuthRule>>,
+    /// By policy.
+    placeholders: BTreeMap<Key, Auth>,
+    plans: AttachedPolicies<Arc<Tiers>>,
 }
 
 impl PolicyIndexes {
     pub(crate) fn new(policies: Vec<Auth>, maps: &Objects<SharedMap>, topology: &Topology) -> Self {
-        let is_broken = |policy: &Auth| policy.rules.is_err() && policy.mode == Mode::Protect;
-        let as_intended = |policy: &Auth| if is_broken(policy) { placeholder(policy) } else { policy.clone() };
-        let intended = policies.iter().any(is_broken).then(|| topology.policy_index(policies.iter().map(as_intended)));
-        Self { valid: topology.policy_index(policies), intended, plans: topology.policy_index(Tiers::policies(maps)) }
+        let mut indexes = Self::default();
+        indexes.update(&by_key(policies), maps, topology);
+        indexes
+    }
+
+    /// As [`AttachedPolicies::update`].
+    pub(crate) fn update(
+        &mut self,
+        policies: &[Auth],
+        maps: &Objects<SharedMap>,
+        topology: &Topology,
+    ) -> BTreeSet<Key> {
+        let changed = self.valid.update(topology, policies);
+        for key in &changed {
+            match self.valid.index().get(key).filter(|policy| policy.rules.is_err() && policy.mode == Mode::Protect) {
+                Some(broken) => self.placeholders.insert(key.clone(), placeholder(broken)),
+                None => self.placeholders.remove(key),
+            };
+        }
+        if self.placeholders.is_empty() {
+            self.intended = None;
+        } else {
+            let intended: Vec<_> =
+                policies.iter().map(|policy| self.placeholders.get(&policy.key).unwrap_or(policy).clone()).collect();
+            self.intended.get_or_insert_default().update(topology, &intended);
+        }
+        self.plans.update(topology, &by_key(Tiers::policies(maps).collect()));
+        changed
     }
 }
 
@@ -57,8 +83,8 @@ fn placeholder(policy: &Policy<AuthRule>) -> Auth {
 pub(crate) struct DemandInputs {
     node: Arc<GatewayNode>,
     /// They are read through the indexes, and stand here so that a change shows.
-    policies: Vec<Auth>,
-    plans: Vec<Arc<Policy<Arc<Tiers>>>>,
+    policies: GatewayPolicies<AuthRule>,
+    plans: GatewayPolicies<Arc<Tiers>>,
     /// Without a cluster, every Secret is taken to exist and to be granted.
     pub(crate) secrets: Option<Secrets>,
     pub(crate) has_shim: bool,
@@ -68,22 +94,30 @@ impl DemandInputs {
     pub(crate) fn new(node: &Arc<GatewayNode>, indexes: &PolicyIndexes) -> Self {
         Self {
             node: node.clone(),
-            policies: node.policies(indexes.intended.as_ref().unwrap_or(&indexes.valid)),
-            plans: node.policies(&indexes.plans),
+            policies: indexes.intended.as_ref().unwrap_or(&indexes.valid).on(node),
+            plans: indexes.plans.on(node),
             secrets: None,
             has_shim: false,
         }
+    }
+
+    fn differs_only_in_policies(&self, other: &Self) -> bool {
+        let Self { node, policies: _, plans, secrets, has_shim } = self;
+        (node, plans, secrets, has_shim) == (&other.node, &other.plans, &other.secrets, &other.has_shim)
     }
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Demands {
     /// One for each rule of each attachment, in that order.
-    pub(crate) rules: Vec<Place>,
+    pub(crate) rules: Vec<Arc<Place>>,
     /// One for each listener that takes routes: what a route that we have not seen yet would get.
-    pub(crate) listeners: Vec<Place>,
+    pub(crate) listeners: Vec<Arc<Place>>,
     pub(crate) configs: BTreeMap<Arc<str>, Arc<Config>>,
+    /// What those ask of their budget.
+    pub(crate) bytes: usize,
     pub(crate) has_plans: bool,
+    pub(crate) has_holds: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -121,6 +155,15 @@ pub(crate) struct Hold {
 }
 
 impl Place {
+    fn calls(&self) -> impl Iterator<Item = &Call> {
+        let own = match &self.demand {
+            Demand::Nothing => None,
+            Demand::Call(call) => Some(call),
+            Demand::Hold(hold) => hold.without.as_ref(),
+        };
+        own.into_iter().chain(self.previews.iter().filter_map(|(_, call)| call.as_ref()))
+    }
+
     /// That of the protect policies, then each preview.
     pub(crate) fn outcomes(&self) -> impl Iterator<Item = &Arc<Outcome<AuthRule>>> {
         [&self.outcome].into_iter().chain(self.previews.iter().map(|(outcome, _)| outcome))
@@ -135,17 +178,38 @@ pub(crate) fn bare_listeners(node: &GatewayNode, provider: Option<Provider>) -> 
 }
 
 impl Demands {
-    pub(crate) fn new(inputs: &DemandInputs, indexes: &PolicyIndexes) -> Self {
+    /// The places of `last` are kept wherever no policy has changed.
+    pub(crate) fn new(inputs: &DemandInputs, last: Option<(&DemandInputs, &Self)>, indexes: &PolicyIndexes) -> Self {
         let node = &inputs.node;
+        // Past the budget, some AuthConfigs were never built.
+        let last =
+            last.filter(|(known, last)| inputs.differs_only_in_policies(known) && last.bytes <= budget::CONFIGS.bytes);
+        let last = last.map(|(known, last)| (inputs.policies.unchanged_since(&known.policies), last));
+        let mut kept = last.iter().flat_map(|(is_unchanged, last)| {
+            last.rules
+                .iter()
+                .chain(&last.listeners)
+                .map(move |place| is_unchanged(place.outcome.scope()).then_some(place))
+        });
         let mut builder = Builder { inputs, indexes, configs: BTreeMap::new(), built: BTreeMap::new() };
-        let rules = node
-            .rules()
-            .map(|(attachment, rule)| {
-                builder.place(&attachment.scope(&node.target, rule), || statute_gateway::inexpressible(rule))
-            })
-            .collect();
-        let listeners = node.http_listeners().map(|listener| builder.place(&node.scope(listener), || None)).collect();
-        Self { rules, listeners, configs: builder.configs, has_plans: !inputs.plans.is_empty() }
+        let rules = node.rules().map(|(attachment, rule)| match kept.next().flatten() {
+            Some(place) => builder.keep(place),
+            None => builder.place(&attachment.scope(&node.target, rule), || statute_gateway::inexpressible(rule)),
+        });
+        let rules: Vec<_> = rules.collect();
+        let listeners = node.http_listeners().map(|listener| match kept.next().flatten() {
+            Some(place) => builder.keep(place),
+            None => builder.place(&node.scope(listener), || None),
+        });
+        let listeners: Vec<_> = listeners.collect();
+        Self {
+            has_holds: rules.iter().chain(&listeners).any(|place| matches!(place.demand, Demand::Hold(_))),
+            has_plans: !inputs.plans.is_empty(),
+            bytes: builder.configs.values().map(|config| config.claim.1.bytes).sum(),
+            configs: builder.configs,
+            rules,
+            listeners,
+        }
     }
 }
 
@@ -158,11 +222,12 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn place(&mut self, scope: &Scope, unmatchable: impl FnOnce() -> Option<Arc<Obstacle>>) -> Place {
-        let mut outcome = self.indexes.valid.outcome(scope);
+    fn place(&mut self, scope: &Scope, unmatchable: impl FnOnce() -> Option<Arc<Obstacle>>) -> Arc<Place> {
+        let mut outcome = self.indexes.valid.index().outcome(scope);
         let lacking = self.block_on_references(&mut outcome);
         let call = lacking.is_empty().then(|| self.call(&outcome)).flatten();
-        let mut previews: Vec<_> = self.indexes.valid.previews(scope).map(|preview| self.preview(preview)).collect();
+        let mut previews: Vec<_> =
+            self.indexes.valid.index().previews(scope).map(|preview| self.preview(preview)).collect();
 
         // The action stays, for whichever of the rule's requests the filter can still catch.
         let unmatchable = (call.is_some() || !previews.is_empty()).then(unmatchable).flatten();
@@ -174,7 +239,7 @@ impl Builder<'_> {
             .indexes
             .intended
             .as_ref()
-            .map_or_else(|| outcome.clone(), |policy_index| Arc::new(policy_index.outcome(scope)));
+            .map_or_else(|| outcome.clone(), |intended| Arc::new(intended.index().outcome(scope)));
         let broken =
             intent.kept().filter(|kept| kept.rule.body.unit == Unit::Broken).map(|kept| kept.source.key.clone());
         let broken_policies: BTreeSet<_> = broken.chain(lacking).collect();
@@ -183,11 +248,18 @@ impl Builder<'_> {
         } else {
             Demand::Hold(Hold { broken_policies, intent, without: call, is_revoked: self.withholds_secret(&outcome) })
         };
-        Place {
-            outcome,
-            demand,
-            previews: previews.into_iter().map(|(preview, call)| (Arc::new(preview), call)).collect(),
+        let previews = previews.into_iter().map(|(preview, call)| (Arc::new(preview), call)).collect();
+        Arc::new(Place { outcome, demand, previews })
+    }
+
+    /// Takes over a place that is as it was.
+    fn keep(&mut self, place: &Arc<Place>) -> Arc<Place> {
+        for Call { config } in place.calls() {
+            if self.configs.insert(config.name.clone(), config.clone()).is_none() {
+                *self.built.entry(config.claim.1.namespace.clone()).or_default() += config.claim.1.bytes;
+            }
         }
+        place.clone()
     }
 
     fn preview(&mut self, mut preview: Outcome<AuthRule>) -> (Outcome<AuthRule>, Option<Call>) {
@@ -228,7 +300,7 @@ impl Builder<'_> {
         if self.inputs.plans.is_empty() || outcome.monitored().is_some() {
             return Vec::new();
         }
-        let (plans, scope) = (&self.indexes.plans, outcome.scope());
+        let (plans, scope) = (self.indexes.plans.index(), outcome.scope());
         let is_taken = |key: &str| {
             outcome.kept().any(|kept| matches!(&kept.rule.body.unit, Unit::Filter(filter) if filter.key.as_deref().filter(|key| !key.is_empty()).unwrap_or(kept.rule.name.as_str()) == key))
         };

@@ -1,21 +1,17 @@
 //! The route rules that admit a caller without credentials, and why.
 
-use std::{
-    cell::LazyCell,
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 use statute_gateway::FilterOverride;
-use statute_object::{Gauge, Pass};
+use statute_object::{Gauge, Key, Pass};
 use statute_status::{Kept, Mode, Obstacle, Outcome, PolicyIndex, Target};
-use statute_topology::{Attachment, GatewayNode, RouteRule, Topology};
+use statute_topology::{Attachment, GatewayNode, RouteKind, RouteRule};
 
 use crate::{
     AuthRule,
     api::Authorization,
-    demand::{Auth, Demand, Demands, Place},
+    demand::{Demand, Demands, Place},
     rule::Unit,
 };
 
@@ -62,64 +58,63 @@ pub struct OpenRule<'a> {
     pub cause: Option<String>,
 }
 
-/// One Gateway, with what its policies ask for and what keeps its filter from running.
-pub(crate) struct Exposure<'a> {
-    pub(crate) node: &'a GatewayNode,
+/// What one Gateway's policies ask for, and what keeps its filter from running.
+#[derive(PartialEq)]
+pub(crate) struct Exposure {
     pub(crate) demands: Arc<Demands>,
+    pub(crate) lost: Arc<LostTargets>,
     pub(crate) unsupported: Option<Arc<Obstacle>>,
     pub(crate) filter_override: Option<FilterOverride>,
 }
 
-pub(crate) fn open_rules<'a>(
-    gateways: impl IntoIterator<Item = Exposure<'a>>,
-    policies: &PolicyIndex<AuthRule>,
-    topology: &Topology,
-) -> Vec<OpenRule<'a>> {
-    let (lost, mut open) = (LazyCell::new(|| lost_targets(policies, topology)), Vec::new());
-    for Exposure { node, demands, unsupported, filter_override } in gateways {
-        for ((attachment, rule), place) in node.rules().zip(&demands.rules) {
+impl Exposure {
+    pub(crate) fn open_rules<'a>(&self, node: &'a GatewayNode) -> Vec<OpenRule<'a>> {
+        let Self { demands, lost, unsupported, filter_override } = self;
+        let open = node.rules().zip(&demands.rules).filter_map(|((attachment, rule), place)| {
             let off = || unsupported.clone().or_else(|| filter_override.as_ref()?.obstacle_to(attachment, rule));
-            let found = match &place.demand {
-                Demand::Nothing => Some(without_auth(place, &lost)),
-                _ if let Some(obstacle) = off() => Some((Opening::FilterOff, Some(obstacle.cause.clone()))),
+            let (opening, cause) = match &place.demand {
+                Demand::Nothing => without_auth(place, lost),
+                _ if let Some(obstacle) = off() => (Opening::FilterOff, Some(obstacle.cause.clone())),
                 // While a policy is broken, what the others ask for may be the auth that stays.
-                Demand::Hold(hold) if hold.without.is_none() => None,
+                Demand::Hold(hold) if hold.without.is_none() => return None,
                 Demand::Call(_) | Demand::Hold(_) => {
-                    loophole(&place.outcome).map(|(opening, cause)| (opening, Some(cause)))
+                    loophole(&place.outcome).map(|(opening, cause)| (opening, Some(cause)))?
                 }
             };
-            open.extend(found.map(|(opening, cause)| OpenRule { node, attachment, rule, opening, cause }));
-        }
+            Some(OpenRule { node, attachment, rule, opening, cause })
+        });
+        open.collect()
     }
-    open
 }
 
-/// The protect policies' targets that do not exist, by namespace and kind.
-type LostTargets<'a> = HashMap<(&'a str, &'a str), Vec<(&'a Auth, &'a Target)>>;
+/// The protect policies' targets that do not exist, by namespace and kind. Each has its policy, the oldest first.
+pub(crate) type LostTargets = BTreeMap<(Arc<str>, &'static str), Vec<(Key, Target)>>;
 
-fn lost_targets<'a>(policies: &'a PolicyIndex<AuthRule>, topology: &Topology) -> LostTargets<'a> {
+pub(crate) fn lost_targets(policies: &PolicyIndex<AuthRule>) -> Arc<LostTargets> {
+    let mut all: Vec<_> = policies.lost_targets().filter(|(policy, _)| policy.mode == Mode::Protect).collect();
+    all.sort_by_key(|(policy, _)| policy.meta.age());
     let mut lost = LostTargets::new();
-    for policy in policies.policies().filter(|policy| policy.mode == Mode::Protect) {
-        for target in policy.targets.iter().filter(|target| !topology.contains(target)) {
-            lost.entry((&target.object.namespace, target.kind)).or_default().push((policy, target));
-        }
+    for (policy, target) in all {
+        lost.entry((target.object.namespace.clone(), target.kind))
+            .or_default()
+            .push((policy.key.clone(), target.clone()));
     }
-    lost
+    lost.into()
 }
 
-fn without_auth(place: &Place, lost: &LostTargets<'_>) -> (Opening, Option<String>) {
+fn without_auth(place: &Place, lost: &LostTargets) -> (Opening, Option<String>) {
     if let Some(monitor) = place.previews.iter().find_map(|(preview, _)| preview.monitored()) {
         return (Opening::MonitorOnly, Some(format!("{} is in monitor mode", monitor.key)));
     }
     let mut nearby = place.outcome.scope().path().iter().rev().filter_map(|own| {
-        let all = lost.get(&(&*own.object.namespace, own.kind))?;
+        let all = lost.get(&(own.object.namespace.clone(), own.kind))?;
         // One that misses only a section of another object was not meant for this one.
         all.iter()
             .find(|(_, target)| target.object == own.object)
             .or(all.iter().find(|(_, target)| target.section.is_none()))
     });
     nearby.next().map_or((Opening::NoPolicy, None), |(policy, target)| {
-        (Opening::LostTarget, Some(format!("{} targets {target}, which does not exist", policy.key)))
+        (Opening::LostTarget, Some(format!("{policy} targets {target}, which does not exist")))
     })
 }
 
@@ -152,12 +147,28 @@ fn denies_all(Authorization { pattern_matching, opa, .. }: &Authorization) -> bo
     predicates.any(|predicate| predicate.trim() == "false") || rego.is_some_and(|rego| rego == "allow=false")
 }
 
+/// The labels of one series of [`OPEN`].
+pub(crate) struct Series {
+    is_public: bool,
+    route: Key,
+    kind: RouteKind,
+    rule: Arc<str>,
+    opening: Opening,
+}
+
+impl From<OpenRule<'_>> for Series {
+    fn from(OpenRule { attachment, rule, opening, .. }: OpenRule<'_>) -> Self {
+        let (is_public, route) = (attachment.public_reason().is_some(), attachment.key.clone());
+        Self { is_public, route, kind: attachment.kind, rule: rule.name.clone(), opening }
+    }
+}
+
 /// Past the cap, the rules that are not meant to be public come first, and the namespaces take turns.
-pub(crate) fn report(open: &[OpenRule<'_>], pass: &mut Pass<'_>) {
+pub(crate) fn report<'a>(open: impl Iterator<Item = &'a Series>, pass: &mut Pass<'_>) {
     let mut by_namespace = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for OpenRule { attachment, rule, opening, .. } in open {
-        let own = by_namespace.entry((attachment.public_reason().is_some(), &attachment.key.namespace)).or_default();
-        own.entry((attachment.kind, &attachment.key.name, &rule.name)).or_insert(opening);
+    for Series { is_public, route, kind, rule, opening } in open {
+        let own = by_namespace.entry((*is_public, &route.namespace)).or_default();
+        own.entry((kind, &route.name, rule)).or_insert(opening);
     }
     let mut all: Vec<_> = by_namespace
         .into_iter()

@@ -30,6 +30,7 @@ mod offline;
 mod read;
 mod rule;
 mod secrets;
+mod stored;
 mod tiers;
 
 pub use api::AuthSpec;

@@ -10,7 +10,7 @@ use statute_topology::{GatewayNode, Topology};
 
 use crate::{
     AuthPolicy, AuthRule,
-    demand::{Demand, DemandInputs, Demands, Place, PolicyIndexes, bare_listeners},
+    demand::{Demand, DemandInputs, Demands, PolicyIndexes, bare_listeners},
     exposure::{self, Exposure, OpenRule},
 };
 
@@ -49,7 +49,7 @@ fn judge_with(
     let indexes = PolicyIndexes::new(policies, maps, topology);
     let all: BTreeMap<_, _> = topology
         .gateways()
-        .map(|node| (node.key(), Demands::new(&DemandInputs::new(node, &indexes), &indexes)))
+        .map(|node| (node.key(), Demands::new(&DemandInputs::new(node, &indexes), None, &indexes)))
         .collect();
     let exports = all.iter().map(|(gateway, demands)| {
         let mut exports = Exports::default();
@@ -71,14 +71,14 @@ fn judge_with(
         let obstacle = unsupported.and_then(|all| all.of(node));
         let bare = demands.listeners.iter().zip(bare_listeners(node, Provider::presumed(node)));
         let places = demands.rules.iter().chain(bare.filter_map(|(place, is_scope)| is_scope.then_some(place)));
-        for mut outcome in places.flat_map(Place::outcomes).cloned() {
+        for mut outcome in places.flat_map(|place| place.outcomes()).cloned() {
             if obstacle.is_some() {
                 Arc::make_mut(&mut outcome).block(|_| obstacle.clone());
             }
             outcomes.push(outcome);
         }
     }
-    (indexes.valid.verdicts(&outcomes, |_| Evidence::served()), exports.collect())
+    (indexes.valid.index().verdicts(&outcomes, |_| Evidence::served()), exports.collect())
 }
 
 /// The route rules that admit a caller without credentials. `filter` says why a Gateway's filter runs nowhere, if it
@@ -89,10 +89,12 @@ pub fn open_rules(
     filter: impl Fn(&GatewayNode) -> (Option<Arc<Obstacle>>, Option<FilterOverride>),
 ) -> Vec<OpenRule<'_>> {
     let indexes = PolicyIndexes::new(policies, &Objects::new(), topology);
-    let gateways = topology.gateways().map(|node| {
+    let lost = exposure::lost_targets(indexes.valid.index());
+    let of = |node| {
         let (demands, (unsupported, filter_override)) =
-            (Demands::new(&DemandInputs::new(node, &indexes), &indexes), filter(node));
-        Exposure { node, demands: demands.into(), unsupported, filter_override }
-    });
-    exposure::open_rules(gateways, &indexes.valid, topology)
+            (Demands::new(&DemandInputs::new(node, &indexes), None, &indexes), filter(node));
+        let exposure = Exposure { demands: demands.into(), lost: lost.clone(), unsupported, filter_override };
+        exposure.open_rules(node)
+    };
+    topology.gateways().flat_map(of).collect()
 }

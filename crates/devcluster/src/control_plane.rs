@@ -125,7 +125,7 @@ impl ControlPlane {
 fn start_api_server(program: &Path, folder: &Path, flags: &[String]) -> anyhow::Result<Process> {
     let mut command = Command::new(program);
     // At the default of 100, a fifth of a start goes on collecting garbage.
-    command.env("GOGC", "300");
+    command.env("GOGC", "300").env("GOMEMLIMIT", "8GiB");
     command.current_dir(folder).args(flags).args([
         "--bind-address=127.0.0.1",
         "--advertise-address=127.0.0.1",

@@ -11,7 +11,7 @@ use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 use crate::{
-    Port, Process,
+    Port, Process, Signal,
     binaries::cargo,
     http_get,
     progress::progress,
@@ -81,6 +81,10 @@ impl Envoy {
     /// Its process ID.
     pub fn id(&self) -> u32 {
         self.process.id()
+    }
+
+    pub(crate) fn kill(&mut self) -> anyhow::Result<()> {
+        self.process.signal(Signal::KILL)
     }
 
     /// Its admin interface, which serves its statistics too.

@@ -43,6 +43,6 @@ pub use process::{Process, Signal};
 pub use prometheus::Prometheus;
 pub use proxy::{Call, Proxy};
 pub use servers::{Server, echo};
-pub use stand_ins::{Gateways, IdentityProvider, Quirks, StandInMode, StandIns, Switch, token};
+pub use stand_ins::{Gateways, IdentityProvider, PromptProxies, Quirks, StandInMode, StandIns, Switch, token};
 pub use tools::tool;
 pub use wait::eventually;

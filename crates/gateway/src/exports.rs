@@ -1,9 +1,13 @@
 //! The auth that each scope of one Gateway has, for the other controllers to read.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
-use serde::{Deserialize, Serialize};
-use statute_object::{Key, json_size};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::{RawValue, to_raw_value};
+use statute_object::Key;
 use statute_status::{Scope, Target};
 
 use crate::{
@@ -16,8 +20,16 @@ use crate::{
 pub type ExportsByGateway = BTreeMap<Key, Arc<Exports>>;
 
 /// One entry for each listener, and for each route rule that differs from its listener.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Exports(BTreeMap<String, Option<Exported>>);
+///
+/// Most are only compared and stored, for which their JSON is quicker and smaller. Each form is made when it is first needed.
+#[derive(Clone, Debug, Default)]
+pub struct Exports {
+    entries: OnceLock<Entries>,
+    json: OnceLock<Box<RawValue>>,
+    without_configs: OnceLock<Arc<Self>>,
+}
+
+type Entries = BTreeMap<String, Option<Exported>>;
 
 /// The auth of a scope that some AuthPolicy reaches.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,13 +49,16 @@ pub struct Exported {
 impl Exports {
     /// The auth of a scope. One that was not known when this was written has its listener's.
     pub fn at(&self, scope: &Scope) -> Option<&Exported> {
-        self.0.get(&name(scope)).or_else(|| self.0.get(&listener_name(scope)))?.as_ref()
+        let entries = self.entries();
+        entries.get(&name(scope)).or_else(|| entries.get(&listener_name(scope)))?.as_ref()
     }
 
     /// Notes a scope's auth. A listener must be given before its routes' rules.
     pub fn set(&mut self, scope: &Scope, exported: Option<Exported>) {
         if self.at(scope) != exported.as_ref() {
-            self.0.insert(name(scope), exported);
+            let mut entries = self.entries.take().unwrap_or_default();
+            entries.insert(name(scope), exported);
+            *self = Self { entries: entries.into(), ..Self::default() };
         }
     }
 
@@ -57,36 +72,80 @@ impl Exports {
     }
 
     /// The same without the AuthConfigs' names, which only their own controller reads.
-    pub(crate) fn without_configs(&self) -> Self {
-        let mut plain = Self::default();
-        // A listener's entry sorts ahead of those of its rules.
-        for (name, exported) in &self.0 {
-            let exported = exported.clone().map(|exported| Exported { config: None, ..exported });
-            let of_listener = name.split_once(' ').and_then(|(listener, _)| plain.0.get(listener));
-            if of_listener.unwrap_or(&None) != &exported {
-                plain.0.insert(name.clone(), exported);
+    pub(crate) fn without_configs(&self) -> &Arc<Self> {
+        self.without_configs.get_or_init(|| {
+            let mut plain = Entries::new();
+            // A listener's entry sorts ahead of those of its rules.
+            for (name, exported) in self.parsed() {
+                let exported = exported.map(|exported| Exported { config: None, ..exported });
+                let of_listener = name.split_once(' ').and_then(|(listener, _)| plain.get(listener));
+                if of_listener.unwrap_or(&None) != &exported {
+                    plain.insert(name, exported);
+                }
             }
-        }
-        plain
+            Self::of(&plain).into()
+        })
     }
 
     /// What each namespace's entries take once they are packed.
     pub(crate) fn usage(&self) -> Usage {
-        let mut own = BTreeMap::<_, Self>::new();
-        for (name, exported) in &self.0 {
+        let mut own = BTreeMap::<_, Entries>::new();
+        for (name, exported) in self.entries() {
             let of_route = name.split_once(' ').and_then(|(_, route)| namespace_in(route));
             let namespace = of_route.or(name.split_once('/').map(|(namespace, _)| namespace));
-            namespace.map(|namespace| own.entry(namespace).or_default().0.insert(name.clone(), exported.clone()));
+            namespace.map(|namespace| own.entry(namespace).or_default().insert(name.clone(), exported.clone()));
         }
-        own.into_iter().map(|(namespace, own)| (namespace.into(), own.packed_size())).collect()
+        own.into_iter().map(|(namespace, own)| (namespace.into(), Self::of(&own).packed_size())).collect()
     }
 
     pub(crate) fn packed_size(&self) -> usize {
-        packed_size(&packed(self), json_size(self))
+        packed_size(&packed(self), self.json().get().len())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.json().get() == "{}"
+    }
+
+    /// The same, in the least memory.
+    pub fn compact(&self) -> Self {
+        Self { json: self.json().to_owned().into(), ..Self::default() }
+    }
+
+    fn of(entries: &Entries) -> Self {
+        Self { json: to_raw_value(entries).unwrap_or_default().into(), ..Self::default() }
+    }
+
+    fn entries(&self) -> &Entries {
+        self.entries.get_or_init(|| self.parsed())
+    }
+
+    fn parsed(&self) -> Entries {
+        let of_json = || serde_json::from_str(self.json.get()?.get()).ok();
+        self.entries.get().cloned().or_else(of_json).unwrap_or_default()
+    }
+
+    fn json(&self) -> &RawValue {
+        self.json.get_or_init(|| to_raw_value(self.entries.get().unwrap_or(&Entries::new())).unwrap_or_default())
+    }
+}
+
+impl PartialEq for Exports {
+    fn eq(&self, other: &Self) -> bool {
+        self.json().get() == other.json().get()
+    }
+}
+
+impl Eq for Exports {}
+
+impl Serialize for Exports {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.json().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Exports {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self::of(&Entries::deserialize(deserializer)?))
     }
 }
 

@@ -46,8 +46,16 @@ struct Rank {
     age: Timestamp,
 }
 
-/// What each route and policy of one Gateway asks of a table.
+/// What each route and policy of one Gateway asks of a table. Most tables fit, so they are only listed until one does not.
 pub struct Claims {
+    /// Each with its bytes, and whether it is imposed.
+    items: Vec<(Item, Rank, usize, bool)>,
+    denials: Vec<(Item, usize)>,
+    on_sets: Vec<(Item, Item)>,
+}
+
+/// The same, summed for each item.
+struct Summed {
     items: BTreeMap<Item, (Rank, usize, bool)>,
     /// What it takes to deny the requests of each route and listener.
     denials: BTreeMap<Item, usize>,
@@ -106,10 +114,10 @@ impl Item {
 impl Claims {
     /// Those of a Gateway's routes and ListenerSets, before any policy.
     pub fn new(node: &GatewayNode) -> Self {
-        let mut claims = Self { items: BTreeMap::new(), denials: BTreeMap::new(), on_sets: BTreeSet::new() };
+        let mut claims = Self { items: Vec::new(), denials: Vec::new(), on_sets: Vec::new() };
         for (item, listener) in node.http_listeners().filter_map(|one| Some((Item::listener(one)?, one))) {
             let bytes = ROW + listener.name.len() + listener.hosts().as_str().len();
-            claims.denials.insert(item.clone(), bytes);
+            claims.denials.push((item.clone(), bytes));
             claims.add(item, Rank { is_tenants: true, mode: Mode::Protect, age: Timestamp::MAX }, bytes, false);
         }
         node.rules().for_each(|(attachment, rule)| claims.add_rule(attachment, rule));
@@ -126,7 +134,7 @@ impl Claims {
         });
         let denials = rule.matches.iter().map(|route_match| ROW + hosts + route_match.path.value.len());
         let route = Item::Route(attachment.target());
-        *self.denials.entry(route.clone()).or_default() += denials.sum::<usize>();
+        self.denials.push((route.clone(), denials.sum()));
         self.on_sets.extend(Item::listener(&attachment.listener).map(|listener| (route.clone(), listener)));
         let rank = Rank { is_tenants: true, mode: Mode::Protect, age: attachment.age };
         self.add(route, rank, bytes.sum(), false);
@@ -153,6 +161,47 @@ impl Claims {
         shares: &Shares,
         lay_out: impl Fn(&Refused) -> T,
     ) -> (T, Refused, usize) {
+        let measured = |refused: &Refused| {
+            let tables = lay_out(refused);
+            (tables.size(), tables)
+        };
+        let is_small = self.items.iter().map(|(.., bytes, _)| bytes).sum::<usize>() <= MAX_UNPACKED;
+        match is_small.then(|| measured(&Refused::default())) {
+            Some((size, tables)) if size <= budget.room.min(shares.least(budget)) => (tables, Refused::default(), size),
+            first => Summed::from(self).fit(budget, shares, first, measured),
+        }
+    }
+
+    fn add(&mut self, item: Item, rank: Rank, bytes: usize, is_imposed: bool) {
+        self.items.push((item, rank, bytes, is_imposed));
+    }
+}
+
+impl From<Claims> for Summed {
+    fn from(Claims { items, denials, on_sets }: Claims) -> Self {
+        let mut summed =
+            Self { items: BTreeMap::new(), denials: BTreeMap::new(), on_sets: on_sets.into_iter().collect() };
+        for (item, rank, bytes, is_imposed) in items {
+            let (best, total, imposed) = summed.items.entry(item).or_insert((rank, 0, false));
+            *best = Rank { age: best.age.min(rank.age), ..rank.min(*best) };
+            (*total, *imposed) = (*total + bytes, *imposed || is_imposed);
+        }
+        for (item, bytes) in denials {
+            *summed.denials.entry(item).or_default() += bytes;
+        }
+        summed
+    }
+}
+
+impl Summed {
+    /// `first` is what `lay_out` gives with nothing refused, if that has been tried.
+    fn fit<T: Measured>(
+        &self,
+        budget: Budget,
+        shares: &Shares,
+        mut first: Option<(usize, T)>,
+        lay_out: impl Fn(&Refused) -> (usize, T),
+    ) -> (T, Refused, usize) {
         let mut claims = self.in_order();
         // Laying out takes time and memory, so what could never be stored is refused unseen.
         let unseen = Shares::default().refuse(Budget::of(MAX_UNPACKED), &claims);
@@ -160,8 +209,7 @@ impl Claims {
         let mut refused = self.refused(unseen.clone());
         let mut round = 0;
         loop {
-            let tables = lay_out(&refused);
-            let size = tables.size();
+            let (size, tables) = first.take().unwrap_or_else(|| lay_out(&refused));
             if size <= budget.room.min(shares.least(budget)) {
                 return (tables, refused, size);
             }
@@ -209,12 +257,6 @@ impl Claims {
         past
     }
 
-    fn add(&mut self, item: Item, rank: Rank, bytes: usize, is_imposed: bool) {
-        let (best, total, imposed) = self.items.entry(item).or_insert((rank, 0, false));
-        *best = Rank { age: best.age.min(rank.age), ..rank.min(*best) };
-        (*total, *imposed) = (*total + bytes, *imposed || is_imposed);
-    }
-
     /// A listener comes just before the first of its routes.
     fn in_order(&self) -> Vec<Claim<Item>> {
         let mut items = self.items.clone();
@@ -258,6 +300,11 @@ fn rescaled(bytes: usize, estimated: usize, used: usize, round: usize) -> usize 
 }
 
 impl Refused {
+    /// Whether there is room for everything.
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
     /// Why a scope does not get what a name stands for, if it does not.
     pub fn of(&self, scope: &Scope, name: &Arc<str>) -> Option<&Excess> {
         if self.items.is_empty() {

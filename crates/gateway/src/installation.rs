@@ -1,6 +1,6 @@
 //! One Gateway's filter under one provider: the writes that it needs, and how far it has come.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cell::OnceCell, collections::BTreeMap, rc::Rc, sync::Arc};
 
 use statute_object::{Address, Body, Canonical, Digest, Meta, Pass, Write};
 use statute_status::Gap;
@@ -37,6 +37,12 @@ pub(crate) struct Installation<'a> {
     pub(crate) provider: Provider,
     pub(crate) node: &'a GatewayNode,
     pub(crate) resources: &'a ProviderCaches,
+    pub(crate) known: &'a KnownSettings,
+    pub(crate) found: Rc<Found>,
+}
+
+/// What the caches have of it. A pass asks often, and reads it once.
+pub(crate) struct Found {
     address: Address,
     /// Whatever holds the filter's name.
     filter: Option<GatewayResource>,
@@ -44,15 +50,15 @@ pub(crate) struct Installation<'a> {
     record: Option<Record>,
     /// The module that the filter's annotation names.
     recorded_module: Option<NumberedModule>,
-    known: &'a KnownSettings,
+    is_intact: OnceCell<bool>,
 }
 
-impl<'a> Installation<'a> {
-    pub(crate) fn find(
-        node: &'a GatewayNode,
+impl Found {
+    pub(crate) fn read(
+        node: &GatewayNode,
         provider: Provider,
-        resources: &'a ProviderCaches,
-        known: &'a KnownSettings,
+        resources: &ProviderCaches,
+        known: &KnownSettings,
     ) -> Self {
         let address = provider.filter_address(node.key());
         let filter = resources.get(address.resource, &address.key);
@@ -67,15 +73,17 @@ impl<'a> Installation<'a> {
         if let Some(module) = &mut recorded_module {
             void_if_restored(&mut module.sequence, version, known.module.as_ref().map(|(number, _)| *number));
         }
-        Self { provider, node, resources, address, filter, record, recorded_module, known }
+        Self { address, filter, record, recorded_module, is_intact: OnceCell::new() }
     }
+}
 
+impl Installation<'_> {
     pub(crate) fn is_ours(&self) -> bool {
-        self.record.is_some()
+        self.found.record.is_some()
     }
 
     pub(crate) fn sequence(&self, source: Source) -> Option<u64> {
-        self.record.as_ref()?.sequences.get(&source).copied()
+        self.found.record.as_ref()?.sequences.get(&source).copied()
     }
 
     pub(crate) fn actions(&self, source: Source) -> impl Iterator<Item = &Action> {
@@ -123,17 +131,17 @@ impl<'a> Installation<'a> {
     }
 
     fn present_module(&self) -> Option<&NumberedModule> {
-        self.recorded_module.as_ref().filter(|_| self.form() == Some(Form::Native))
+        self.found.recorded_module.as_ref().filter(|_| self.form() == Some(Form::Native))
     }
 
     pub(crate) fn has_shed(&self, source: Option<Source>) -> bool {
-        self.record.as_ref().is_some_and(|record| record.has_shed(source))
+        self.found.record.as_ref().is_some_and(|record| record.has_shed(source))
     }
 
     /// Whether Kuadrant's filter is still there.
     pub(crate) fn is_kuadrants(&self) -> bool {
         self.kuadrants_other_filter().is_some()
-            || (!self.is_ours() && self.filter.as_ref().is_some_and(|filter| filter.meta.has_label(KUADRANT)))
+            || (!self.is_ours() && self.found.filter.as_ref().is_some_and(|filter| filter.meta.has_label(KUADRANT)))
     }
 
     pub(crate) fn implementation(&self) -> &'static dyn Implementation {
@@ -142,7 +150,7 @@ impl<'a> Installation<'a> {
 
     pub(crate) fn settings(&self) -> Settings {
         let known = self.known.filter.as_ref();
-        let newest = self.record.as_ref().map_or(known, |record| record.newest(known));
+        let newest = self.found.record.as_ref().map_or(known, |record| record.newest(known));
         newest.map(|(_, settings)| settings.clone()).unwrap_or_default()
     }
 
@@ -152,8 +160,8 @@ impl<'a> Installation<'a> {
     }
 
     pub(crate) fn filter_override(&self) -> Option<FilterOverride> {
-        let ours = self.filter.as_ref().filter(|_| self.is_ours());
-        self.implementation().filter_override(self.node, &self.address, ours, self.resources)
+        let ours = self.found.filter.as_ref().filter(|_| self.is_ours());
+        self.implementation().filter_override(self.node, &self.found.address, ours, self.resources)
     }
 
     /// Plans the writes, and returns what is lacking before the gateway has the fragment of `source`.
@@ -171,7 +179,8 @@ impl<'a> Installation<'a> {
             return Some(holder);
         }
         let cluster = self.sync_cluster(source, fragments, pass);
-        let module = self.wanted_module().or_else(|| self.recorded_module.clone().filter(|_| form == Form::Native));
+        let module =
+            self.wanted_module().or_else(|| self.found.recorded_module.clone().filter(|_| form == Form::Native));
         let composer = Composer {
             fragments,
             filter: self.stored(),
@@ -180,30 +189,30 @@ impl<'a> Installation<'a> {
             settings: self.known.filter.as_ref(),
             module: module.as_ref(),
         };
-        let waiting = format!("waiting for {} to take this policy", self.address);
+        let waiting = format!("waiting for {} to take this policy", self.found.address);
         let (composition, prefetch) = self.next_step(&composer, &caches.prefetching, pass);
         let gap = match composition {
             Composition::Stuck(source) => Some(Gap::absence(format!(
                 "{} cannot be read, and the {source} controller has no fragment to mend it from",
-                self.address
+                self.found.address
             ))),
             Composition::Empty | Composition::New(..) if let Some(name) = self.unreadable_unknown_source() => {
                 Some(Gap::absence(format!(
                     "{} holds a later release's {name} share, which this one cannot keep; upgrade this controller",
-                    self.address
+                    self.found.address
                 )))
             }
             Composition::Empty => {
-                let own = self.filter.clone().map(|filter| (self.address.clone(), filter));
+                let own = self.found.filter.clone().map(|filter| (self.found.address.clone(), filter));
                 let all = self.kuadrants_other_filter().into_iter().chain(own);
                 pass.writes.extend(all.map(|(address, filter)| Write::delete(address.resource, &filter.meta)));
-                self.filter.as_ref().map(|_| Gap::lag(waiting))
+                self.found.filter.as_ref().map(|_| Gap::lag(waiting))
             }
             Composition::New(plugin, record) => {
                 Some(self.write_filter(&plugin, prefetch.as_ref(), *record, waiting, pass))
             }
             Composition::Current if self.has_shed(Some(source)) => {
-                Some(Gap::absence(format!("{} has no room for limits beside its auth", self.address)).refused())
+                Some(Gap::absence(format!("{} has no room for limits beside its auth", self.found.address)).refused())
             }
             Composition::Current => self.settle(pass),
         };
@@ -223,11 +232,11 @@ impl<'a> Installation<'a> {
         waiting: String,
         pass: &mut Pass<'_>,
     ) -> Gap {
-        let (module, refusal) = (&self.address_of(plugin.module()), pass.refusal(&self.address));
+        let (module, refusal) = (&self.address_of(plugin.module()), pass.refusal(&self.found.address));
         let inputs = FilterInputs { gateway: self.node.key(), plugin, module, prefetch, refusal };
         let spec = self.implementation().filter_spec(&inputs);
         let record = Record { digest: spec.digest().to_string(), ..record };
-        let mut meta = self.meta(&self.address, self.filter.as_ref(), WASM);
+        let mut meta = self.meta(&self.found.address, self.found.filter.as_ref(), WASM);
         let annotation = UnknownSources::of(&meta).annotation(&record);
         meta.annotations.insert(Record::ANNOTATION.into(), annotation);
         let module = plugin.module().and_then(|module| serde_json::to_string(module).ok());
@@ -237,44 +246,48 @@ impl<'a> Installation<'a> {
             meta.annotations.remove(name);
             meta.annotations.extend(value.map(|value| (name.into(), value)));
         }
-        let meta = meta.noting_defaults(&spec, self.filter.as_ref().and_then(|filter| filter.content.spec.as_ref()));
+        let meta =
+            meta.noting_defaults(&spec, self.found.filter.as_ref().and_then(|filter| filter.content.spec.as_ref()));
         let gap = if self.present().is_some_and(|present| present.intact) { Gap::lag } else { Gap::absence };
-        self.put(&self.address, &meta, &spec, gap, waiting, pass)
+        self.put(&self.found.address, &meta, &spec, gap, waiting, pass)
     }
 
     /// A source that this release does not know, if rewriting the filter would drop its share.
     fn unreadable_unknown_source(&self) -> Option<String> {
         self.stored().filter(|filter| filter.present.intact && !filter.is_readable())?;
-        UnknownSources::of(&self.filter.as_ref()?.meta).first().cloned()
+        UnknownSources::of(&self.found.filter.as_ref()?.meta).first().cloned()
     }
 
     pub(crate) fn stored(&self) -> Option<StoredFilter<'_>> {
-        let (present, filter) = (self.present()?, self.filter.as_ref()?);
+        let (present, filter) = (self.present()?, self.found.filter.as_ref()?);
         Some(StoredFilter {
             present,
             native: filter.content.native.as_ref(),
-            module: self.recorded_module.as_ref(),
+            module: self.found.recorded_module.as_ref(),
             has_unknown_sources: UnknownSources::of(&filter.meta).first().is_some(),
         })
     }
 
     fn present(&self) -> Option<Present<'_>> {
-        let (filter, record) = (self.filter.as_ref()?, self.record.as_ref()?);
-        let intact = record.digest.parse().is_ok_and(|written| filter.meta.stores(written, filter.content.digest))
-            && self.meta(&self.address, Some(filter), WASM) == filter.meta;
+        let (filter, record) = (self.found.filter.as_ref()?, self.found.record.as_ref()?);
+        let intact = *self.found.is_intact.get_or_init(|| {
+            record.digest.parse().is_ok_and(|written| filter.meta.stores(written, filter.content.digest))
+                && self.meta(&self.found.address, Some(filter), WASM) == filter.meta
+        });
         Some(Present { record, config: filter.content.config.as_ref(), intact })
     }
 
     /// Kuadrant's filter, where that is in another type of object than ours.
     fn kuadrants_other_filter(&self) -> Option<(Address, GatewayResource)> {
-        let address = self.implementation().kuadrants_filter_resource()?.at(self.address.key.clone());
+        let address = self.implementation().kuadrants_filter_resource()?.at(self.found.address.key.clone());
         let found = self.resources.get(address.resource, &address.key)?;
         (found.meta.has_label(KUADRANT) && found.meta.has_label((WASM, "true"))).then_some((address, found))
     }
 
     /// Whatever holds the filter's place and is not ours.
     fn holders(&self) -> impl Iterator<Item = (Address, GatewayResource)> {
-        let same_name = self.filter.clone().filter(|_| !self.is_ours()).map(|filter| (self.address.clone(), filter));
+        let same_name =
+            self.found.filter.clone().filter(|_| !self.is_ours()).map(|filter| (self.found.address.clone(), filter));
         same_name.into_iter().chain(self.kuadrants_other_filter())
     }
 
@@ -322,12 +335,12 @@ impl<'a> Installation<'a> {
 
     /// What is lacking before the gateway reports that it has taken the filter.
     pub(crate) fn unaccepted(&self) -> Option<Gap> {
-        self.implementation().awaited(&self.address, self.filter.as_ref()?, self.node)
+        self.implementation().awaited(&self.found.address, self.found.filter.as_ref()?, self.node)
     }
 
     /// Whatever holds the filter's name.
     pub(crate) fn filter(&self) -> Option<&GatewayResource> {
-        self.filter.as_ref()
+        self.found.filter.as_ref()
     }
 
     pub(crate) fn put(

@@ -145,10 +145,10 @@ impl Publication<'_> {
 
     /// What stays of format 1 once no filter is made from it: the exports, for the PlanPolicy controller and earlier releases.
     fn remainder(&self, exports: &Exports, keeps_shim: bool) -> Option<Fragment> {
-        let exports = Some(exports.without_configs()).filter(|exports| !exports.is_empty());
+        let exports = exports.without_configs();
         let kept = self.stored.shim.filter(|_| keeps_shim).cloned();
-        let mut fragment = kept.or_else(|| exports.as_ref().map(|_| Fragment::exports_only()))?;
-        fragment.exports = Arc::new(exports.unwrap_or_default());
+        let mut fragment = kept.or_else(|| (!exports.is_empty()).then(Fragment::exports_only))?;
+        fragment.exports = exports.clone();
         Some(fragment)
     }
 }

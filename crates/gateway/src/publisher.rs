@@ -1,6 +1,11 @@
 //! One controller's part in the filters: it publishes its fragments, and composes whatever it finds.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    sync::Arc,
+};
 
 use statute_object::{Body, Key, Objects, Pass, Write};
 use statute_policy::Shares;
@@ -12,7 +17,7 @@ use crate::{
     Backend, Exports, FilterCaches, FilterOverride, Forms, InUse, Offer, Provider, Room, Source, Table, Tables,
     form::{Form, Fragments, Published},
     fragment::{FragmentMap, LABEL},
-    installation::{Installation, KnownSettings},
+    installation::{Found, Installation, KnownSettings},
     native::proof::Needed,
     provider::support,
     proxies::Proxies,
@@ -37,12 +42,13 @@ pub struct Filters<'a> {
     source: Source,
     fragments: Arc<Objects<FragmentMap>>,
     proxies: Proxies<'a>,
+    found: RefCell<BTreeMap<(Key, Provider), Rc<Found>>>,
 }
 
 impl<'a> Filters<'a> {
     pub(crate) fn new(caches: &'a FilterCaches, source: Source, settings: KnownSettings) -> Self {
         let proxies = Proxies::new(&caches.proxies, source);
-        Self { settings, caches, source, fragments: caches.fragments.all(), proxies }
+        Self { settings, caches, source, fragments: caches.fragments.all(), proxies, found: RefCell::default() }
     }
 
     /// The implementation behind a Gateway, or why no filter can run there.
@@ -167,8 +173,13 @@ impl<'a> Filters<'a> {
 
     /// What our actions refer to.
     pub fn in_use(&self, topology: &Topology) -> InUse {
+        self.in_use_on(topology.gateways())
+    }
+
+    /// The same, on some Gateways.
+    pub fn in_use_on<'n>(&self, gateways: impl Iterator<Item = &'n Arc<GatewayNode>>) -> InUse {
         let mut in_use = InUse::default();
-        for node in topology.gateways() {
+        for node in gateways {
             let Published { shim, native } = self.published(self.source, node);
             let shim = shim.filter(|_| self.forms(node).include(Form::Shim));
             shim.into_iter().flat_map(|own| own.table.actions()).for_each(|action| in_use.add(action));
@@ -321,6 +332,9 @@ impl<'a> Filters<'a> {
     }
 
     fn installation<'b>(&'b self, node: &'b GatewayNode, provider: Provider) -> Installation<'b> {
-        Installation::find(node, provider, &self.caches.resources, &self.settings)
+        let (resources, known) = (&self.caches.resources, &self.settings);
+        let read = || Rc::new(Found::read(node, provider, resources, known));
+        let found = self.found.borrow_mut().entry((node.key().clone(), provider)).or_insert_with(read).clone();
+        Installation { provider, node, resources, known, found }
     }
 }

@@ -22,7 +22,7 @@ const TOKEN_RESERVE: usize = 50_000;
 /// Each source has a fixed part of the filter, so that one namespace's auth never takes the room of another's limits. On
 /// wasm-shim that needs shares to be set, since the first release let a source fill more. Without them auth and unknown
 /// sources come first there, then limits on requests, then on tokens.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Room {
     pub(crate) source: Source,
     pub(crate) form: Form,
@@ -32,6 +32,16 @@ pub struct Room {
     /// Their tables, on wasm-shim, whose filter repeats an action for each row of theirs that it meets.
     pub(crate) ahead: Vec<Arc<Table>>,
 }
+
+/// Two are equal if any tables fare alike in them. On Statute's own filter, another source's size seldom matters.
+impl PartialEq for Room {
+    fn eq(&self, other: &Self) -> bool {
+        (self.source, self.form, self.budget()) == (other.source, other.form, other.budget())
+            && (self.form == Form::Native || (self.taken, &self.ahead) == (other.taken, &other.ahead))
+    }
+}
+
+impl Eq for Room {}
 
 /// Tables in their room.
 pub struct Placed<'a> {

@@ -8,7 +8,7 @@ use statute_topology::{Attachment, GatewayNode, Listener, Match, MatchType, Rout
 use crate::{
     Action, Call, Exports, Layout, Origin, Provider, Refused, Table,
     form::{Form, Forms},
-    native::table::PackedTable,
+    native::{action::lifted_with_origin, table::PackedTable},
     rows_of_listener, rows_of_rule,
 };
 
@@ -84,6 +84,12 @@ impl Tables {
         let native =
             self.serving_native().into_iter().flat_map(|table| table.actions_of_rule(provider, attachment, rule));
         rows.flat_map(|row| &*row.actions).chain(native).collect()
+    }
+
+    /// The calls of limits that a rule has in Statute's own filter, with what it takes to lay them out again.
+    pub fn limits_of_rule(&self, attachment: &Attachment, rule: &RouteRule) -> Vec<(Call, Origin)> {
+        let actions = self.serving_native().into_iter().flat_map(|table| table.stored_actions(attachment, rule));
+        actions.filter_map(|action| lifted_with_origin(action)).collect()
     }
 
     /// The actions for what no route of a listener takes.

@@ -1,38 +1,34 @@
 //! The controller of a limit kind: one pass from policies to writes and verdicts.
 
-use std::{
-    cell::OnceCell,
-    collections::{BTreeMap, BTreeSet},
-    marker::PhantomData,
-    sync::Arc,
-    time::Duration,
-};
+use std::{cell::OnceCell, marker::PhantomData, sync::Arc, time::Duration};
 
 use clap::{ArgAction, Args};
 use statute_gateway::{FilterCaches, Filters, Offer, ProviderFlags, Source, Tables};
-use statute_object::{Body, Grace, Key, Memo, Object, Pass};
+use statute_object::{Grace, Key, Memo, Object, Pass};
 use statute_policy::{
-    Cache, Controller, Coverage, Deployment, Flags, Policies, PolicyKind, Report, Selection, Shares, TopologyCache,
-    Waker, Watches,
+    Cache, Controller, Deployment, Flags, Policies, PolicyKind, Report, Reporter, Selection, Shares, TopologyCache,
+    Waker, Watches, by_key,
 };
-use statute_probe::{Pod, Prober, Replica};
-use statute_status::{MissingRef, Obstacle, PolicyIndex};
-use statute_topology::{GatewayNode, Topology};
+use statute_probe::{Pod, Replica};
+use statute_status::{MissingRef, Obstacle};
+use statute_topology::{AttachedPolicies, GatewayNode, Topology};
 
 use crate::{
-    Assessment, AssessmentInputs, LimitRule, admission,
-    evidence::{LimitEvidence, ReplicaCheck},
+    Assessment, AssessmentInputs, LimitRule,
+    admission::{self, OverBudget},
+    assess::LimitPolicy,
+    backend::{Backend, Lacking},
+    evidence::ReplicaCheck,
     leftovers::{LeftoverInputs, Leftovers},
-    limit_list::LimitList,
-    limitador::{Limitador, workload},
-    probe::LoadedLimits,
-    progress::{Backends, Progress},
+    limit_list::{LimitList, WantedLimits},
+    limitador::{self, Limitador, StoredLimitador, workload},
+    progress::{FilterProgress, Progress},
     share::{Share, ShareInputs},
 };
 
-/// How long a fragment waits for Limitador to take its new limits, so that one limit replaces another with no gap.
-/// After that it goes ahead without them, so that a refused limit holds up no other.
-const HANDOVER: Duration = Duration::from_secs(2);
+/// How long a fragment waits for its new limits to be written to Limitador's list. After that it goes ahead without them, so
+/// that a refused limit holds up no other.
+const WRITING: Duration = Duration::from_secs(2);
 
 /// A policy kind whose rules are limits.
 pub trait LimitKind: PolicyKind<Rule = LimitRule> {
@@ -73,7 +69,7 @@ pub struct LimitCaches {
     shares: Shares,
     waker: Waker,
     topology: TopologyCache,
-    limitador: Cache<Object<Limitador>>,
+    limitador: Cache<StoredLimitador>,
     workload: Workload,
     filters: FilterCaches,
 }
@@ -85,13 +81,29 @@ enum Workload {
 
 /// Programs Limitador and the gateways' filters.
 pub struct LimitController<K> {
+    policies: AttachedPolicies<LimitRule>,
     assessments: Memo<Key, AssessmentInputs, Assessment>,
-    shares: Memo<Key, ShareInputs, Share>,
-    limit_list: Option<LimitList>,
+    wanted: WantedLimits,
+    backend: Option<Backend>,
     leftovers: Leftovers,
-    handover: Grace<Key>,
-    prober: Prober<LoadedLimits>,
+    publisher: Publisher,
+    reporter: Reporter<LimitRule, Progress>,
     kind: PhantomData<K>,
+}
+
+/// Gives each Gateway's filter the limits that Limitador has.
+struct Publisher {
+    shares: Memo<Key, ShareInputs, Share>,
+    writing: Grace<Key>,
+    /// How long each Gateway's scopes have kept their earlier limits, with so many in all still to come.
+    handover: Grace<(Key, usize)>,
+}
+
+/// What one pass reads.
+struct View<'a> {
+    caches: &'a LimitCaches,
+    topology: Arc<Topology>,
+    filters: Filters<'a>,
 }
 
 impl<K: LimitKind> Controller for LimitController<K> {
@@ -117,7 +129,7 @@ impl<K: LimitKind> Controller for LimitController<K> {
             cluster_domain: own.cluster_domain,
             waker: watches.waker(),
             topology: TopologyCache::routes(watches),
-            limitador: watches.some(Selection::one(&key)),
+            limitador: watches.add(limitador::RESOURCE, Selection::one(&key)),
             filters: FilterCaches::watch(own.providers, common, watches),
             workload,
             key,
@@ -126,12 +138,17 @@ impl<K: LimitKind> Controller for LimitController<K> {
 
     fn lead(caches: &LimitCaches) -> Self {
         Self {
+            policies: AttachedPolicies::default(),
             assessments: Memo::default(),
-            shares: Memo::default(),
-            limit_list: None,
+            wanted: WantedLimits::default(),
+            backend: None,
             leftovers: Leftovers::new(caches.grace_period),
-            handover: Grace::new(HANDOVER),
-            prober: Prober::new(caches.waker.clone()),
+            publisher: Publisher {
+                shares: Memo::default(),
+                writing: Grace::new(WRITING),
+                handover: Grace::new(caches.grace_period),
+            },
+            reporter: Reporter::default(),
             kind: PhantomData,
         }
     }
@@ -141,147 +158,158 @@ impl<K: LimitKind> Controller for LimitController<K> {
     }
 
     fn reconcile(&mut self, caches: &LimitCaches, policies: Policies<K>, pass: &mut Pass<'_>) -> Report<K> {
-        let topology = caches.topology.current();
-        let filters = caches.filters.as_seen_by(K::SOURCE);
-        let policy_index = topology.policy_index(policies);
-        let obstacle = self.refresh_limit_list(caches).err();
+        self.reporter = Reporter::default();
+        self.reconcile_changes(caches, &by_key(policies), pass)
+    }
 
-        let assess = |node: &Arc<GatewayNode>| {
-            let obstacle = obstacle.clone().or_else(|| filters.provider(node).err());
-            let inputs = AssessmentInputs::new(
-                K::SOURCE,
-                node,
-                &policy_index,
-                (!caches.read_only).then(|| filters.exports(node)),
-            )
-            .with(obstacle, filters.filter_override(node), filters.forms(node).has_shim());
-            self.assessments.get(node.key(), inputs, |inputs| Assessment::new(inputs, &policy_index))
-        };
-        let assessments: Vec<_> = topology.gateways().map(assess).collect();
-        let wanted: BTreeMap<_, _> = assessments.iter().flat_map(|assessment| &assessment.limits).collect();
+    fn reconcile_changes(&mut self, caches: &LimitCaches, policies: &[LimitPolicy], pass: &mut Pass<'_>) -> Report<K> {
+        let view = View { caches, topology: caches.topology.current(), filters: caches.filters.as_seen_by(K::SOURCE) };
+        let changed = self.policies.update(&view.topology, policies);
+        let object = caches.limitador();
+        let assessments = self.assess(object.as_ref().err(), &view);
+        self.observe(object.ok(), &assessments, &view);
+        let mut over_budget = self.plan_list(&assessments, &view, pass);
 
-        let inputs = LeftoverInputs {
-            prefix: K::PREFIX,
-            topology: &topology,
-            policy_index: &policy_index,
-            assessments: &assessments,
-            filters: &filters,
-            index: OnceCell::new(),
-        };
-        let plan = self
-            .limit_list
-            .as_ref()
-            .map(|limit_list| {
-                limit_list.plan(&wanted, &caches.shares, |id, entry| self.leftovers.stays(id, entry, &inputs, pass))
-            })
+        let backend = self.backend.as_ref();
+        let mut evidence = backend.map(|backend| backend.evidence(pass));
+        let mut lacking = backend
+            .zip(evidence.as_mut())
+            .map(|(own, evidence)| own.lacking(&self.wanted, evidence))
             .unwrap_or_default();
-        pass.writes.extend(plan.write);
-        for (mode, size) in self.limit_list.iter().flat_map(|limit_list| &limit_list.sizes) {
-            admission::budget(*mode).report(&format!("limitador-{mode}"), None, *size, pass);
-        }
-
+        let to_come = lacking.values().map(|own| own.uncounted.len()).sum();
         // An unreadable Gateway or Limitador is still serving, so the filter stays as it is.
-        let readable = caches.limitador.get(&caches.key).is_none_or(|limitador| limitador.body.is_ok());
-        let nodes = topology.gateways().zip(&assessments).filter(|(node, _)| readable && node.gateway.body.is_ok());
-        let progress = nodes
-            .map(|(node, assessment)| (node.key(), self.program(node, assessment, &topology, (&filters, caches), pass)))
-            .collect();
-        filters.sweep(&topology, pass);
+        let is_readable = caches.limitador.get(&caches.key).is_none_or(|limitador| limitador.0.body.is_ok());
+        let program = |(node, assessment): (&Arc<GatewayNode>, _)| {
+            let (list, own) = (backend.map(|backend| &backend.list), lacking.remove(node.key()).unwrap_or_default());
+            (is_readable && node.gateway.body.is_ok())
+                .then(|| self.publisher.program(node, assessment, (list, own, to_come), &view, pass))
+        };
+        let filters: Vec<_> = view.topology.gateways().zip(&assessments).map(program).collect();
+        view.filters.sweep(&view.topology, pass);
+        self.publisher.sweep();
 
-        let verdicts = self.judge(
-            caches,
-            &policy_index,
-            &assessments,
-            &Backends { wanted, over_budget: plan.over_budget, progress },
-            pass,
-        );
-        self.assessments.sweep();
-        self.shares.sweep();
-        self.leftovers
-            .sweep(&inputs, |id| self.limit_list.as_ref().is_some_and(|limit_list| limit_list.ours.contains_key(id)));
-        self.handover.sweep();
-        Report::new(verdicts, Coverage::of(assessments.iter().flat_map(|assessment| assessment.outcomes())))
+        // The limits that they replace will make room for these.
+        for id in filters.iter().flatten().flat_map(|filter| filter.share.waiting.values()).flatten() {
+            over_budget.remove(id);
+        }
+        let gateways = || view.topology.gateways().map(|node| node.key());
+        let progress = backend
+            .zip(evidence.as_mut())
+            .map(|(own, evidence)| own.progress(gateways(), (&self.wanted, &over_budget), evidence));
+        let (mut progress, questions) = (progress.unwrap_or_default(), evidence.map(|evidence| evidence.questions));
+        if let Some((backend, questions)) = self.backend.as_mut().zip(questions) {
+            backend.sweep(&self.wanted, progress.values(), questions);
+        }
+        let all = gateways().zip(assessments).zip(filters);
+        let all = all.map(|((gateway, assessment), filter)| {
+            (gateway, Progress { assessment, limitador: progress.remove(gateway), filter })
+        });
+        self.reporter.changes(self.policies.index(), changed, all)
     }
 }
 
 impl<K: LimitKind> LimitController<K> {
-    /// Reads Limitador's list again, or says why there is none.
-    fn refresh_limit_list(&mut self, caches: &LimitCaches) -> Result<(), Arc<Obstacle>> {
-        let previous = self.limit_list.take();
-        let Some(object) = caches.limitador.get(&caches.key) else {
-            let installed = caches.limitador.is_installed();
-            return Err(Obstacle::absent(if installed {
-                MissingRef::new(Limitador::RESOURCE.kind, &caches.key)
-            } else {
-                MissingRef::definition(Limitador::RESOURCE)
-            }));
+    /// One for each Gateway. `obstacle` is why there is no Limitador, if there is none.
+    fn assess(
+        &mut self,
+        obstacle: Option<&Arc<Obstacle>>,
+        View { caches, topology, filters }: &View<'_>,
+    ) -> Vec<Arc<Assessment>> {
+        let assess = |node: &Arc<GatewayNode>| {
+            let obstacle = obstacle.cloned().or_else(|| filters.provider(node).err());
+            let exports = (!caches.read_only).then(|| filters.exports(node));
+            let inputs = AssessmentInputs::of(K::SOURCE, node, self.policies.on(node), exports).with(
+                obstacle,
+                filters.filter_override(node),
+                filters.forms(node).has_shim(),
+            );
+            self.assessments
+                .revise(node.key(), inputs, |inputs, last| Assessment::revise(inputs, last, self.policies.index()))
         };
-        if let Err(error) = &object.body {
-            return Err(Obstacle::because(format!("Limitador {} cannot be read ({error})", caches.key)));
-        }
-        if previous.as_ref().is_none_or(|previous| previous.object.meta.uid != object.meta.uid) {
-            self.prober = Prober::new(caches.waker.clone());
-        }
-        self.limit_list = Some(LimitList::new(object, K::PREFIX, previous));
-        Ok(())
+        let all = topology.gateways().map(assess).collect();
+        self.assessments.sweep();
+        all
     }
 
-    /// Publishes the limits that Limitador has, and composes the Gateway's filter.
+    fn observe(&mut self, object: Option<Arc<StoredLimitador>>, assessments: &[Arc<Assessment>], view: &View<'_>) {
+        let wanted =
+            view.topology.gateways().zip(assessments).map(|(node, own)| (node.key().clone(), own.limits.clone()));
+        let changed = self.wanted.update(wanted.collect());
+        self.backend.take_if(|known| object.as_ref().is_none_or(|object| object.0.meta.uid != known.list.meta().uid));
+        let Some(object) = object else { return };
+        let backend = self.backend.get_or_insert_with(|| Backend::new(&object, K::PREFIX, view.caches.waker.clone()));
+        backend.observe(&object, view.caches.replicas(object.0.readable()), &self.wanted, changed);
+    }
+
+    fn plan_list(&mut self, assessments: &[Arc<Assessment>], view: &View<'_>, pass: &mut Pass<'_>) -> OverBudget {
+        let inputs = LeftoverInputs {
+            prefix: K::PREFIX,
+            topology: &view.topology,
+            policy_index: self.policies.index(),
+            assessments,
+            wanted: &self.wanted,
+            filters: &view.filters,
+            index: OnceCell::new(),
+        };
+        let plan = self.backend.as_ref().map(|Backend { list, open, .. }| {
+            for (mode, size) in &list.sizes {
+                admission::budget(*mode).report(&format!("limitador-{mode}"), None, *size, pass);
+            }
+            list.plan((&self.wanted, &open.ids), &view.caches.shares, |id, entry| {
+                self.leftovers.stays(id, entry, &inputs, pass)
+            })
+        });
+        self.leftovers
+            .sweep(&inputs, |id| self.backend.as_ref().is_some_and(|backend| backend.list.ours.contains_key(id)));
+        let plan = plan.unwrap_or_default();
+        pass.writes.extend(plan.write);
+        plan.over_budget
+    }
+}
+
+impl Publisher {
+    /// `to_come` is the number of limits on all Gateways that are `uncounted`.
     fn program(
         &mut self,
         node: &Arc<GatewayNode>,
         assessment: &Arc<Assessment>,
-        topology: &Topology,
-        (filters, LimitCaches { shares, cluster_domain, .. }): (&Filters<'_>, &LimitCaches),
+        (list, Lacking { absent, mut uncounted }, to_come): (Option<&LimitList>, Lacking, usize),
+        View { caches, topology, filters }: &View<'_>,
         pass: &mut Pass<'_>,
-    ) -> Progress {
-        let limit_list = self.limit_list.as_ref();
-        let absent = assessment
-            .limits
-            .iter()
-            .filter(|(id, wanted)| limit_list.is_some_and(|limit_list| !limit_list.can_count(id, wanted)));
-        let absent: BTreeSet<_> = absent.map(|(id, _)| id.clone()).collect();
-        let is_coming = |limit_list: &LimitList| {
-            pass.writes.iter().any(|write| write.address == Limitador::RESOURCE.at(limit_list.object.meta.key()))
-        };
+    ) -> FilterProgress {
+        let forms = filters.forms(node);
+        if forms.has_shim() || uncounted.is_empty() || !self.handover.lasts((node.key().clone(), to_come), pass) {
+            uncounted.clear();
+        }
+        let is_coming = pass.writes.iter().any(|write| write.address.resource == limitador::RESOURCE);
         // Beside Kuadrant's filter, a share that lacks limits for a moment could be the one that replaces it.
         let is_early =
-            filters.is_kuadrants(node) && (filters.awaits_auth(node) || limit_list.is_none() || !absent.is_empty());
+            filters.is_kuadrants(node) && (filters.awaits_auth(node) || list.is_none() || !absent.is_empty());
         if is_early
-            || (!absent.is_empty()
-                && limit_list.is_some_and(is_coming)
-                && self.handover.lasts(node.key().clone(), pass))
+            || (!absent.is_empty() && uncounted.is_empty() && is_coming && self.writing.lasts(node.key().clone(), pass))
         {
             let gap = filters.offer(node, None, pass);
-            return Progress {
-                gap,
-                proxies: filters.unserved(node),
-                share: Arc::default(),
-                monitors: None,
-                trimmed: None,
-            };
+            return FilterProgress { gap, proxies: filters.unserved(node), ..FilterProgress::default() };
         }
-        let unreadable_routes = topology.unreadable_routes().clone();
-        let room = filters.room_on(node, shares);
+        let (unreadable_routes, room) = (topology.unreadable_routes().clone(), filters.room_on(node, &caches.shares));
+        let has_past = !unreadable_routes.is_empty() || !uncounted.is_empty();
         let inputs = ShareInputs {
             node: node.clone(),
             provider: filters.order(node),
-            forms: filters.forms(node),
+            forms,
             room: room.clone(),
-            shares: shares.clone(),
+            shares: caches.shares.clone(),
             assessment: assessment.clone(),
-            earlier: if unreadable_routes.is_empty() { Tables::default() } else { filters.published_tables(node) },
+            earlier: if has_past { filters.published_tables(node) } else { Tables::default() },
             absent,
+            uncounted,
             unreadable_routes,
         };
         let share = self.shares.get(node.key(), inputs, ShareInputs::share);
         room.report(node.key(), share.size, pass);
-        let backend = limit_list.and_then(|limit_list| {
-            Some(limit_list.object.readable()?.backend(&limit_list.object.meta.key(), cluster_domain))
-        });
-        let gap = filters.offer(node, Some(Offer::new(share.tables.clone(), backend, Arc::default())), pass);
-        Progress {
-            gap,
+        let backend = list.and_then(|list| Some(list.limitador()?.backend(&caches.key, &caches.cluster_domain)));
+        FilterProgress {
+            gap: filters.offer(node, Some(Offer::new(share.tables.clone(), backend, Arc::default())), pass),
             proxies: filters.unserved(node),
             share,
             monitors: filters.monitors_shed(node),
@@ -289,50 +317,38 @@ impl<K: LimitKind> LimitController<K> {
         }
     }
 
-    fn judge(
-        &mut self,
-        caches: &LimitCaches,
-        policy_index: &PolicyIndex<LimitRule>,
-        assessments: &[Arc<Assessment>],
-        backends: &Backends<'_>,
-        pass: &Pass<'_>,
-    ) -> statute_status::Verdicts<LimitRule> {
-        let address = Limitador::RESOURCE.at(caches.key.clone());
-        let answers;
-        let replica_check = match &caches.workload {
-            Workload::Pods(pods) => {
-                let ready = self.ready(pods);
-                let namespaces: BTreeSet<_> = backends.wanted.keys().map(|id| &id.namespace).collect();
-                self.prober.retain(|replica, namespace| ready.contains(replica) && namespaces.contains(namespace));
-                answers = self.prober.answers();
-                ReplicaCheck::Pods { ready, answers: &answers }
-            }
-            Workload::Deployment(deployments) => {
-                let key = workload(&caches.key);
-                ReplicaCheck::Rollout(Deployment::awaited(&key, deployments.get(&key).as_deref()))
-            }
+    fn sweep(&mut self) {
+        self.shares.sweep();
+        self.writing.sweep();
+        self.handover.sweep();
+    }
+}
+
+impl LimitCaches {
+    /// The object, or why there is none that can be read.
+    fn limitador(&self) -> Result<Arc<StoredLimitador>, Arc<Obstacle>> {
+        let Some(object) = self.limitador.get(&self.key) else {
+            return Err(Obstacle::absent(if self.limitador.is_installed() {
+                MissingRef::new(limitador::RESOURCE.kind, &self.key)
+            } else {
+                MissingRef::definition(limitador::RESOURCE)
+            }));
         };
-        let mut evidence = self.limit_list.as_ref().map(|limit_list| LimitEvidence {
-            address: &address,
-            limit_list,
-            over_budget: &backends.over_budget,
-            refusal: pass.refusal(&address),
-            replica_check,
-            questions: BTreeMap::new(),
-        });
-        let outcomes = assessments.iter().flat_map(|assessment| assessment.outcomes());
-        let outcomes: Vec<_> = outcomes.map(|outcome| backends.with_imposed_blocked(outcome)).collect();
-        let verdicts = policy_index.verdicts(&outcomes, |part| backends.evidence(part, evidence.as_mut()));
-        self.prober.ask(evidence.map(|evidence| evidence.questions).unwrap_or_default());
-        verdicts
+        match &object.0.body {
+            Ok(_) => Ok(object),
+            Err(error) => Err(Obstacle::because(format!("Limitador {} cannot be read ({error})", self.key))),
+        }
     }
 
-    fn ready(&self, pods: &Cache<Object<Pod>>) -> Vec<Replica> {
-        let Some(port) =
-            self.limit_list.as_ref().and_then(|limit_list| limit_list.object.readable()).map(Limitador::http_port)
-        else {
-            return Vec::new();
-        };
-        pods.all().values().filter_map(|pod| Replica::of(pod, port)).collect()
+    fn replicas(&self, limitador: Option<&Limitador>) -> ReplicaCheck {
+        match &self.workload {
+            Workload::Pods(pods) => ReplicaCheck::Pods(
+                pods.all().values().filter_map(|pod| Replica::of(pod, limitador?.http_port())).collect(),
+            ),
+            Workload::Deployment(deployments) => {
+                let key = workload(&self.key);
+                ReplicaCheck::Rollout(Deployment::awaited(&key, deployments.get(&key).as_deref()))
+            }
+        }
     }
 }

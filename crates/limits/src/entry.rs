@@ -104,20 +104,24 @@ impl LimitEntry {
     /// At least the bytes that the entry takes in the operator's YAML, where each string may be quoted and folded.
     /// The API server stores it as JSON, with other escapes, and has half as much room again.
     pub(crate) fn size(&self) -> usize {
-        let texts = self
-            .conditions
-            .iter()
-            .chain(&self.variables)
-            .map(String::as_str)
-            .chain([&*self.namespace])
-            .chain(self.name.as_deref());
-        let escape = |character: char| match character {
-            '\'' | '\\' => 1,
-            ' '..='~' => 0,
-            _ => 6,
+        /// The column from which YAML may fold a line at a space, and the bytes that it then adds.
+        const FOLD: (usize, usize) = (60, 6);
+        let text = |text: &str| {
+            let is_plain = text.bytes().all(|byte| (b' '..=b'~').contains(&byte) && byte != b'\'');
+            let extra = |(column, character): (usize, char)| match character {
+                ' ' if column >= FOLD.0 || !is_plain => FOLD.1,
+                '\'' | '\\' => 1,
+                '"' => usize::from(!is_plain),
+                ' '..='~' => 0,
+                _ => 6,
+            };
+            "''\n".len() + text.len() + text.chars().enumerate().map(extra).sum::<usize>()
         };
-        let size = |text: &str| text.len() + text.len() / 8 + text.chars().map(escape).sum::<usize>() + 8;
-        (100 + texts.map(size).sum::<usize>()).max(stored_size(self) * 2 / 3)
+        let items = self.conditions.iter().chain(&self.variables).map(|item| "  - ".len() + text(item));
+        let name = self.name.iter().map(|name| "  name: ".len() + text(name));
+        let numbers = [self.max_value, self.seconds].map(|number| number.to_string().len());
+        let fixed = "- conditions:\n  max_value: \n  namespace:   seconds: \n  variables: []\n".len();
+        (fixed + text(&self.namespace) + items.chain(name).chain(numbers).sum::<usize>()).max(stored_size(self) * 2 / 3)
     }
 }
 

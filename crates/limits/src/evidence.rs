@@ -5,7 +5,6 @@ use statute_probe::{Answers, Questions, Replica};
 use statute_status::Gap;
 
 use crate::{
-    admission::OverBudget,
     assess::Wanted,
     entry::LimitId,
     limit_list::{LimitList, StoredLimit},
@@ -13,51 +12,64 @@ use crate::{
 };
 
 /// How to tell that no replica serves without a limit.
-pub(crate) enum ReplicaCheck<'a> {
+#[derive(Clone, PartialEq)]
+pub(crate) enum ReplicaCheck {
     /// Ask each ready pod.
-    Pods { ready: Vec<Replica>, answers: &'a Answers<LoadedLimits> },
+    Pods(Vec<Replica>),
     /// Take a finished rollout as the best sign there is.
     Rollout(Option<Gap>),
 }
 
+/// What is lacking before the object reports a limit, and before every replica serves it.
+pub(crate) type Gaps = (Option<Gap>, Option<Gap>);
+
 pub(crate) struct LimitEvidence<'a> {
-    pub(crate) address: &'a Address,
+    pub(crate) address: Address,
     pub(crate) limit_list: &'a LimitList,
-    pub(crate) over_budget: &'a OverBudget,
     pub(crate) refusal: Option<&'a str>,
-    pub(crate) replica_check: ReplicaCheck<'a>,
+    pub(crate) replica_check: &'a ReplicaCheck,
+    pub(crate) answers: &'a Answers<LoadedLimits>,
     /// What the pods have yet to confirm.
     pub(crate) questions: Questions,
 }
 
 impl LimitEvidence<'_> {
-    /// What is lacking before the object reports the limit, and before every replica serves it.
-    pub(crate) fn gaps(&mut self, id: &LimitId, wanted: &Wanted) -> (Option<Gap>, Option<Gap>) {
-        let address = self.address;
-        let Some(held) = self.limit_list.ours.get(id).filter(|held| held.entries == wanted.entries) else {
-            let gap = match self.refusal {
-                _ if let Some(cause) = self.over_budget.get(id) => {
-                    Gap::absence(format!("{address} has no room for {} limits: {cause}", wanted.source.mode)).refused()
-                }
-                Some(refusal) => Gap::absence(format!("the API server refused {address}: {refusal}")).refused(),
-                None => Gap::absence(format!("waiting for the limits to be written to {address}")),
-            };
-            return (Some(gap.clone()), Some(gap));
+    /// `no_room` says why the list cannot have the limit as it is wanted, if it cannot.
+    pub(crate) fn gaps(&mut self, id: &LimitId, wanted: &Wanted, no_room: Option<&String>) -> Gaps {
+        if let Some(held) = self.limit_list.ours.get(id).filter(|held| *held.entries == *wanted.entries) {
+            return self.gaps_as_stored(id, held);
+        }
+        let address = &self.address;
+        let gap = match (no_room, self.refusal) {
+            (Some(cause), _) => {
+                Gap::absence(format!("{address} has no room for {} limits: {cause}", wanted.source.mode)).refused()
+            }
+            (None, Some(refusal)) => Gap::absence(format!("the API server refused {address}: {refusal}")).refused(),
+            (None, None) => Gap::absence(format!("waiting for the limits to be written to {address}")),
         };
+        (Some(gap.clone()), Some(gap))
+    }
+
+    /// Whether every replica would count a request against a limit, if perhaps at its earlier rates.
+    pub(crate) fn is_counted(&mut self, id: &LimitId, wanted: &Wanted) -> bool {
+        let held = self.limit_list.ours.get(id).filter(|_| self.limit_list.can_count(id, wanted));
+        held.is_some_and(|held| self.gaps_as_stored(id, held) == (None, None))
+    }
+
+    fn gaps_as_stored(&mut self, id: &LimitId, held: &StoredLimit) -> Gaps {
         let configuration = self.operator(held);
-        let replicas = match &self.replica_check {
-            ReplicaCheck::Pods { ready, .. } if ready.is_empty() => {
-                Some(Gap::absence(format!("{address} has no ready pod")))
+        let replicas = match self.replica_check {
+            ReplicaCheck::Pods(ready) if ready.is_empty() => {
+                Some(Gap::absence(format!("{} has no ready pod", self.address)))
             }
             ReplicaCheck::Rollout(gap) => Gap::worse(configuration.clone(), gap.clone()),
             _ if configuration.is_some() => configuration.clone(),
-            ReplicaCheck::Pods { ready, answers } => {
-                let gaps = ready.iter().filter_map(|replica| Some((replica, replica_gap(replica, answers, id, held)?)));
+            ReplicaCheck::Pods(ready) => {
+                let gaps =
+                    ready.iter().filter_map(|replica| Some((replica, replica_gap(replica, self.answers, id, held)?)));
                 gaps.fold(None, |worst, (replica, gap)| {
-                    self.questions
-                        .entry(replica.clone())
-                        .or_default()
-                        .insert(id.namespace.clone(), self.limit_list.object.meta.generation);
+                    let questions = self.questions.entry(replica.clone()).or_default();
+                    questions.insert(id.namespace.clone(), self.limit_list.meta().generation);
                     Gap::worse(worst, Some(gap))
                 })
             }
@@ -67,8 +79,8 @@ impl LimitEvidence<'_> {
 
     /// The generation advances on errors too, and `Ready` carries none, so only the two together are proof.
     fn operator(&self, held: &StoredLimit) -> Option<Gap> {
-        let address = self.address;
-        let status = self.limit_list.object.readable().map(|limitador| &limitador.status);
+        let address = &self.address;
+        let status = self.limit_list.limitador().map(|limitador| &limitador.status);
         let ready = status
             .filter(|status| status.observed_generation >= held.generation)
             .and_then(|status| status.conditions.get("Ready"));

@@ -7,15 +7,17 @@ use std::{
     time::Duration,
 };
 
-use statute_gateway::{Entry, Filters, InUse};
+use statute_gateway::{Filters, InUse};
 use statute_object::{Grace, Key, Pass};
-use statute_status::{Mode, PolicyIndex, Target};
+use statute_status::{Mode, PolicyIndex, ScopePath, Target};
 use statute_topology::Topology;
 
 use crate::{
     Assessment, LimitEntry, LimitRule,
     entry::{LimitId, lookup, namespace},
+    handover::counted,
     identifier,
+    limit_list::WantedLimits,
 };
 
 /// What is remembered of leftovers from pass to pass.
@@ -32,6 +34,7 @@ pub(crate) struct LeftoverInputs<'a> {
     pub(crate) topology: &'a Topology,
     pub(crate) policy_index: &'a PolicyIndex<LimitRule>,
     pub(crate) assessments: &'a [Arc<Assessment>],
+    pub(crate) wanted: &'a WantedLimits,
     pub(crate) filters: &'a Filters<'a>,
     pub(crate) index: OnceCell<Index<'a>>,
 }
@@ -40,6 +43,8 @@ pub(crate) struct Index<'a> {
     /// The limits that a fragment or a filter refers to, with their variables.
     limits: HashSet<(LimitId, Box<[String]>)>,
     in_use: InUse,
+    /// The Gateways whose proxies may still have an earlier filter.
+    behind: Vec<&'a Key>,
     /// The valid policy that has each identifier.
     owners: HashMap<&'a str, &'a Key>,
     invalid: Vec<&'a Key>,
@@ -67,7 +72,7 @@ impl Leftovers {
         if entry.name.as_deref().is_some_and(is_invalids) || index.unreadable_routes.contains(&id.namespace) {
             return true;
         }
-        // A limit that was overridden goes at once. One whose scope has vanished may be about to be wanted again, and
+        // A limit that was overridden goes once no proxy uses it. One whose scope has vanished may be about to be wanted again, and
         // after a restart we cannot tell the two apart.
         let scopes = self.last_wanted.entry(id.clone()).or_insert_with(|| {
             self.previous.iter().flat_map(|assessment| assessment.scopes_of(id)).map(Into::into).collect()
@@ -75,9 +80,13 @@ impl Leftovers {
         let has_vanished =
             |owner: &&Key| scopes.is_empty() || scopes.iter().any(|scope| !index.reach.contains(&(*owner, scope)));
         let vanished = !inputs.wants(id) && index.owners.get(&*id.identifier).is_some_and(has_vanished);
+        let is_on =
+            |gateway: &Key| scopes.iter().any(|scope| scope.gateway().is_some_and(|own| own.object == *gateway));
+        let is_with_proxies = || index.behind.iter().any(|gateway| scopes.is_empty() || is_on(gateway));
         (vanished && self.grace.lasts(id.clone(), pass))
             || index.limits.contains(&(id.clone(), entry.variables.clone()))
             || (!inputs.wants(id) && index.in_use.is_monitored(&[&id.namespace, &id.identifier]))
+            || (is_with_proxies() && self.grace.lasts(id.clone(), pass))
     }
 
     /// Ends a pass. `is_held` says whether Limitador still has a limit.
@@ -90,20 +99,13 @@ impl Leftovers {
 
 impl<'a> LeftoverInputs<'a> {
     fn wants(&self, id: &LimitId) -> bool {
-        self.assessments.iter().any(|assessment| assessment.limits.contains_key(id))
+        self.wanted.get(id).is_some()
     }
 
     fn index(&self) -> Index<'a> {
         let in_use = self.filters.in_use(self.topology);
-        let limits = in_use
-            .calls()
-            .flat_map(|call| call.conditional_data.iter().map(move |item| (call, item)))
-            .filter_map(|(call, item)| {
-                let keys =
-                    item.data.iter().skip(1).map(|datum| &datum.expression.key).filter(|key| *key != Entry::HITS);
-                Some((LimitId::of(&call.scope, item)?, keys.map(|key| lookup(key)).collect()))
-            });
-        let policies = || self.policy_index.policies().filter(|policy| policy.meta.deletion_timestamp.is_none());
+        let limits = in_use.calls().flat_map(counted).map(|(id, keys)| (id, keys.into_iter().map(lookup).collect()));
+        let policies = || self.policy_index.by_name().filter(|policy| policy.meta.deletion_timestamp.is_none());
         let owners = policies().flat_map(|policy| {
             policy.rules().iter().filter_map(|rule| Some((&*rule.body.counted()?.identifier, &policy.key)))
         });
@@ -111,6 +113,12 @@ impl<'a> LeftoverInputs<'a> {
             self.assessments.iter().flat_map(|assessment| assessment.outcomes()).flat_map(|outcome| outcome.parts());
         Index {
             limits: limits.collect(),
+            behind: self
+                .topology
+                .gateways()
+                .filter(|node| self.filters.unserved(node).is_some())
+                .map(|node| node.key())
+                .collect(),
             in_use,
             owners: owners.collect(),
             invalid: policies().filter(|policy| policy.rules.is_err()).map(|policy| &policy.key).collect(),

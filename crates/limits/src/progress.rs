@@ -3,20 +3,34 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use statute_gateway::{InUse, namespace_of};
-use statute_object::Key;
-use statute_status::{Evidence, Gap, Kept, Mode, Obstacle, Outcome, Part, Replicas, Scope};
+use statute_policy::{Coverage, Judged};
+use statute_status::{Evidence, Findings, Gap, Kept, Mode, Obstacle, Outcome, Part, Replicas, Scope};
 
 use crate::{
-    LimitRule,
-    admission::OverBudget,
-    assess::{LimitPolicy, Wanted},
-    entry::LimitId,
-    evidence::LimitEvidence,
-    share::Share,
+    Assessment, LimitRule, admission::OverBudget, assess::LimitPolicy, entry::LimitId, evidence::Gaps, share::Share,
 };
 
-/// How far one Gateway's filter has come.
+/// How far one Gateway's limits have come.
+#[derive(PartialEq)]
 pub(crate) struct Progress {
+    pub(crate) assessment: Arc<Assessment>,
+    /// Absent if Limitador cannot be read.
+    pub(crate) limitador: Option<LimitadorProgress>,
+    /// Absent if that or the Gateway cannot be read.
+    pub(crate) filter: Option<FilterProgress>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct LimitadorProgress {
+    /// The limits that something is lacking for.
+    pub(crate) gaps: BTreeMap<LimitId, Gaps>,
+    pub(crate) over_budget: OverBudget,
+    /// What is lacking for a policy that shows its limits in headers.
+    pub(crate) headers: Option<Gap>,
+}
+
+#[derive(Default, PartialEq)]
+pub(crate) struct FilterProgress {
     pub(crate) gap: Option<Gap>,
     /// What is lacking before every proxy serves it.
     pub(crate) proxies: Option<Gap>,
@@ -27,24 +41,46 @@ pub(crate) struct Progress {
     pub(crate) trimmed: Option<InUse>,
 }
 
-/// What this pass wants of the backends, and has learned of them.
-pub(crate) struct Backends<'a> {
-    pub(crate) wanted: BTreeMap<&'a LimitId, &'a Wanted>,
-    pub(crate) over_budget: OverBudget,
-    pub(crate) progress: BTreeMap<&'a Key, Progress>,
-}
-
 fn id_of(kept: &Kept<'_, LimitRule>, scope: &Scope) -> Option<LimitId> {
     Some(LimitId::new(kept.source, kept.rule.body.counted()?, &scope.route()?.object))
 }
 
-impl Backends<'_> {
+impl Judged<LimitRule> for Progress {
+    fn judge(&self, last: Option<&Findings<LimitRule>>) -> (Findings<LimitRule>, Coverage) {
+        let scopes = self.assessment.scopes.iter().enumerate();
+        let all = scopes.flat_map(|(scope, assessed)| assessed.outcomes.iter().map(move |outcome| (scope, outcome)));
+        let (scopes, outcomes): (Vec<_>, Vec<_>) =
+            all.map(|(scope, outcome)| (scope, self.with_imposed_blocked(outcome))).unzip();
+        let is_waiting = |position: usize| {
+            self.filter
+                .as_ref()
+                .zip(scopes.get(position))
+                .is_some_and(|(filter, scope)| filter.share.waiting.contains_key(scope))
+        };
+        (
+            Findings::new(last, &outcomes, |position, part| self.evidence(part, is_waiting(position))),
+            Coverage::of(self.assessment.outcomes()),
+        )
+    }
+}
+
+impl Progress {
     /// Another namespace's policy is not held up by one that is past its share. It is blocked there, and active elsewhere.
-    pub(crate) fn with_imposed_blocked(&self, outcome: &Arc<Outcome<LimitRule>>) -> Arc<Outcome<LimitRule>> {
+    fn with_imposed_blocked(&self, outcome: &Arc<Outcome<LimitRule>>) -> Arc<Outcome<LimitRule>> {
+        let has_room = self.limitador.as_ref().is_none_or(|own| own.over_budget.is_empty())
+            && self.filter.as_ref().is_none_or(|filter| filter.share.refused.is_empty());
+        if has_room {
+            return outcome.clone();
+        }
         let scope = outcome.scope();
         let cause = |kept: &Kept<'_, LimitRule>| {
             let is_imposed = kept.source.key.namespace != namespace_of(scope);
-            let of_list = || Some(format!("Limitador has no room: {}", self.over_budget.get(&id_of(kept, scope)?)?));
+            let of_list = || {
+                Some(format!(
+                    "Limitador has no room: {}",
+                    self.limitador.as_ref()?.over_budget.get(&id_of(kept, scope)?)?
+                ))
+            };
             is_imposed.then(|| self.no_room(scope, kept.source).or_else(of_list)).flatten()
         };
         let mut outcome = outcome.clone();
@@ -54,48 +90,46 @@ impl Backends<'_> {
         outcome
     }
 
-    pub(crate) fn evidence(&self, part: Part<'_, LimitRule>, evidence: Option<&mut LimitEvidence<'_>>) -> Evidence {
+    fn evidence(&self, part: Part<'_, LimitRule>, is_waiting: bool) -> Evidence {
         let scope = part.outcome.scope();
-        let Some((evidence, progress)) = evidence.zip(self.progress_at(scope)) else {
+        let Some((limitador, filter)) = self.limitador.as_ref().zip(self.filter.as_ref()) else {
             return Evidence {
                 configuration: Some(Gap::absence("Limitador or the Gateway cannot be read")),
                 replicas: Replicas::NotApplicable,
             };
         };
         let (mut configuration, mut replicas, mut is_trimmed) = (None, None, false);
-        for id in part.live().filter_map(|kept| id_of(&kept, scope)) {
-            let Some(wanted) = self.wanted.get(&id) else { continue };
-            let gaps = evidence.gaps(&id, wanted);
+        let may_lack = !limitador.gaps.is_empty() || filter.trimmed.is_some();
+        for id in part.live().take_while(|_| may_lack).filter_map(|kept| id_of(&kept, scope)) {
+            let gaps = limitador.gaps.get(&id).cloned().unwrap_or_default();
             is_trimmed |=
-                gaps.0.is_none() && progress.trimmed.as_ref().is_some_and(|left| !left.has_scope(&id.namespace));
+                gaps.0.is_none() && filter.trimmed.as_ref().is_some_and(|left| !left.has_scope(&id.namespace));
             (configuration, replicas) = (Gap::worse(configuration, gaps.0), Gap::worse(replicas, gaps.1));
         }
         let shows_headers =
             |kept: Kept<'_, LimitRule>| kept.rule.body.counted().is_some_and(|own| own.options.headers == Some(true));
-        if part.policy.mode == Mode::Protect && !evidence.limit_list.gives_headers() && part.live().any(shows_headers) {
-            let cause =
-                format!("for rateLimitHeaders, set spec.rateLimitHeaders of {} to DRAFT_VERSION_03", evidence.address);
-            configuration = Gap::worse(configuration, Some(Gap::absence(cause).refused()));
+        if part.policy.mode == Mode::Protect && part.live().any(shows_headers) {
+            configuration = Gap::worse(configuration, limitador.headers.clone());
         }
+        let waiting =
+            is_waiting.then(|| Gap::lag("the earlier limits stay until Limitador serves those that replace them"));
         let no_room = self.no_room(scope, part.policy).map(|cause| Gap::absence(cause).refused());
         let shed = match part.policy.mode {
-            Mode::Monitor => progress.monitors.clone(),
+            Mode::Monitor => filter.monitors.clone(),
             Mode::Protect => {
                 is_trimmed.then(|| Gap::absence("the Gateway's filter has no room for these limits").refused())
             }
         };
         Evidence {
-            configuration: Gap::worse(no_room, Gap::worse(Gap::worse(configuration, progress.gap.clone()), shed)),
-            replicas: Gap::worse(replicas, progress.proxies.clone()).map_or(Replicas::Current, Replicas::Behind),
+            configuration: [no_room, configuration, waiting, filter.gap.clone(), shed]
+                .into_iter()
+                .fold(None, Gap::worse),
+            replicas: Gap::worse(replicas, filter.proxies.clone()).map_or(Replicas::Current, Replicas::Behind),
         }
     }
 
-    fn progress_at(&self, scope: &Scope) -> Option<&Progress> {
-        self.progress.get(&scope.gateway()?.object)
-    }
-
     fn no_room(&self, scope: &Scope, policy: &LimitPolicy) -> Option<String> {
-        let excess = self.progress_at(scope)?.share.refusal(scope, policy)?;
+        let excess = self.filter.as_ref()?.share.refusal(scope, policy)?;
         Some(format!("the filter of {} has no room for this policy's limits: {excess}", scope.gateway()?))
     }
 }

@@ -1,22 +1,18 @@
 //! The limits' share of one Gateway's filter, within the size that a fragment may have.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
 use statute_gateway::{
-    Action, Call, Claims, Exports, Forms, Layout, Measured, Provider, Refused, Room, Tables, Usage, is_gateways,
+    Action, Call, Claims, Exports, Forms, Layout, Measured, Origin, Provider, Refused, Room, Tables, Usage, is_gateways,
 };
 use statute_policy::{Excess, Shares};
 use statute_status::{Mode, Scope, Target};
 use statute_topology::GatewayNode;
 
-use crate::{
-    Assessment,
-    assess::{Assessed, LimitPolicy},
-    entry::LimitId,
-};
+use crate::{Assessment, assess::LimitPolicy, entry::LimitId, handover};
 
 /// All that a [`Share`] depends on.
 #[derive(PartialEq)]
@@ -29,16 +25,27 @@ pub(crate) struct ShareInputs {
     pub(crate) shares: Shares,
     /// The limits that Limitador lacks. The filter does not refer to them.
     pub(crate) absent: BTreeSet<LimitId>,
+    /// Those that some replica may lack, while a scope that would get one may keep the limits that it has.
+    pub(crate) uncounted: BTreeSet<LimitId>,
     pub(crate) unreadable_routes: BTreeSet<Target>,
-    /// What is published, if there are unreadable routes whose rows must be taken from it.
+    /// What is published, if there are such limits, or unreadable routes whose rows must be taken from it.
     pub(crate) earlier: Tables,
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq, Eq)]
 pub(crate) struct Share {
     pub(crate) tables: Tables,
     pub(crate) size: usize,
-    refused: Refused,
+    pub(crate) refused: Refused,
+    /// By position, the scopes that keep their earlier limits, each with the new ones that it waits for.
+    pub(crate) waiting: BTreeMap<usize, Vec<LimitId>>,
+}
+
+/// What the scopes that are waiting do meanwhile.
+#[derive(Default)]
+struct Meanwhile {
+    actions: HashMap<usize, Arc<[Action]>>,
+    origins: HashMap<Call, Origin>,
 }
 
 struct Attempt<'a> {
@@ -57,7 +64,7 @@ impl Measured for Attempt<'_> {
 }
 
 fn refusal<'a>(refused: &'a Refused, scope: &Scope, policy: &LimitPolicy) -> Option<&'a Excess> {
-    refused.of(scope, &policy.key.to_string().into())
+    if refused.is_empty() { None } else { refused.of(scope, &policy.key.to_string().into()) }
 }
 
 impl Share {
@@ -67,18 +74,33 @@ impl Share {
     }
 }
 
-impl Assessed {
-    fn scope(&self) -> Option<&Scope> {
-        Some(self.outcomes.first()?.scope())
-    }
-}
-
 impl ShareInputs {
     /// A namespace that is past its share loses its monitor policies, and then its newest.
     pub(crate) fn share(&self) -> Share {
-        let lay_out = |refused: &Refused| Attempt { inputs: self, tables: self.tables(refused) };
+        let (waiting, meanwhile) = self.handover();
+        let lay_out = |refused: &Refused| Attempt { inputs: self, tables: self.tables(refused, &meanwhile) };
         let (Attempt { tables, .. }, refused, size) = self.claims().fit(self.room.budget(), &self.shares, lay_out);
-        Share { tables, size, refused }
+        Share { tables, size, refused, waiting }
+    }
+
+    fn handover(&self) -> (BTreeMap<usize, Vec<LimitId>>, Meanwhile) {
+        let (mut waiting, mut meanwhile) = (BTreeMap::new(), Meanwhile::default());
+        let scopes =
+            self.node.rules().zip(&self.assessment.scopes).enumerate().take_while(|_| !self.uncounted.is_empty());
+        for (position, ((attachment, rule), assessed)) in scopes {
+            let old = self.earlier.limits_of_rule(attachment, rule);
+            let awaited = handover::awaited(
+                old.iter().map(|(call, _)| call),
+                assessed.calls.iter().map(|(_, call)| call),
+                &self.uncounted,
+            );
+            if !awaited.is_empty() {
+                waiting.insert(position, awaited);
+                meanwhile.actions.insert(position, old.iter().map(|(call, _)| Action::Call(call.clone())).collect());
+                meanwhile.origins.extend(old);
+            }
+        }
+        (waiting, meanwhile)
     }
 
     fn claims(&self) -> Claims {
@@ -103,9 +125,12 @@ impl ShareInputs {
         claims
     }
 
-    fn tables(&self, refused: &Refused) -> Tables {
+    fn tables(&self, refused: &Refused, meanwhile: &Meanwhile) -> Tables {
         let mut known = HashMap::<_, Arc<[Action]>>::new();
-        let actions = self.assessment.scopes.iter().map(|assessed| {
+        let actions = self.assessment.scopes.iter().enumerate().map(|(position, assessed)| {
+            if let Some(earlier) = meanwhile.actions.get(&position) {
+                return earlier.clone();
+            }
             let is_admitted = |source| assessed.scope().is_some_and(|scope| refusal(refused, scope, source).is_none());
             let admitted = assessed.calls.iter().filter(|(source, _)| is_admitted(source));
             let addresses: Vec<_> = admitted.clone().map(std::ptr::from_ref).collect();
@@ -114,7 +139,8 @@ impl ShareInputs {
         });
         let layout =
             Layout { site: &self.node, provider: self.provider, rules: actions.collect(), listeners: Vec::new() };
-        layout.tables(self.forms, &self.earlier, &self.unreadable_routes, refused, &|call| self.assessment.origin(call))
+        let origin = |call: &Call| meanwhile.origins.get(call).cloned().unwrap_or_else(|| self.assessment.origin(call));
+        layout.tables(self.forms, &self.earlier, &self.unreadable_routes, refused, &origin)
     }
 
     fn without_absent(&self, mut action: Call) -> Option<Action> {

@@ -61,7 +61,7 @@ impl Quotas {
 
     /// The paths of Limitador's HTTP API that list the counters of the routes and the policies in some namespaces.
     pub fn paths(&self, is_shown: impl Fn(&str) -> bool) -> BTreeSet<String> {
-        let all = self.0.iter().flat_map(|assessment| &assessment.limits);
+        let all = self.0.iter().flat_map(|assessment| &*assessment.limits);
         let shown = all.filter(|(id, wanted)| is_shown(id.route_namespace()) || is_shown(&wanted.source.key.namespace));
         shown.map(|(id, _)| path("counters", &id.namespace)).collect()
     }

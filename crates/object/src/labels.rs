@@ -26,7 +26,8 @@ impl DerefMut for Labels {
 
 impl FromIterator<(String, String)> for Labels {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().collect())
+        let sorted: BTreeMap<_, _> = pairs.into_iter().collect();
+        Self(LiteMap::from_sorted_store_unchecked(Box::<[_]>::from_iter(sorted).into_vec()))
     }
 }
 

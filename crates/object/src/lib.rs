@@ -10,6 +10,7 @@
 mod canonical;
 mod condition;
 mod defaults;
+mod diff;
 mod digest;
 mod gauge;
 mod key;
@@ -21,10 +22,12 @@ mod pass;
 mod resource;
 mod size;
 mod store;
+mod union;
 mod write;
 
 pub use canonical::{Canonical, RENAMED_KEY, RESERVED_KEY};
 pub use condition::{Reported, Reports};
+pub use diff::{Difference, differences};
 pub use digest::Digest;
 pub use gauge::{Gauge, Gauges};
 pub use key::Key;
@@ -36,4 +39,5 @@ pub use pass::{Grace, Pass, Refusals};
 pub use resource::{Address, Resource};
 pub use size::{json_size, stored_size};
 pub use store::{Record, Store};
+pub use union::Union;
 pub use write::{Change, Write};

@@ -19,12 +19,24 @@ impl<K, I, O> Default for Memo<K, I, O> {
 impl<K: Ord + Clone, I: PartialEq, O> Memo<K, I, O> {
     /// The result for `input`.
     pub fn get(&mut self, key: &K, input: I, compute: impl FnOnce(&I) -> O) -> Arc<O> {
+        self.revise(key, input, |input, _| compute(input))
+    }
+
+    /// The same, where `compute` can reuse parts of the last result, which it is given with its input.
+    pub fn revise(&mut self, key: &K, input: I, compute: impl FnOnce(&I, Option<(&I, &O)>) -> O) -> Arc<O> {
         let output = match self.idle.remove(key).or_else(|| self.used.remove(key)) {
             Some((known, output)) if known == input => output,
-            _ => Arc::new(compute(&input)),
+            last => Arc::new(compute(&input, last.as_ref().map(|(known, output)| (known, &**output)))),
         };
         self.used.insert(key.clone(), (input, output.clone()));
         output
+    }
+
+    /// Forgets the results for some inputs, since something else that they depend on has changed.
+    pub fn forget(&mut self, is_stale: impl Fn(&I) -> bool) {
+        for results in [&mut self.idle, &mut self.used] {
+            results.retain(|_, (input, _)| !is_stale(input));
+        }
     }
 
     /// Forgets the keys that were not asked for since the last sweep.

@@ -1,9 +1,9 @@
 //! The half of a kind that programs a backend.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, iter::Sum, sync::Arc};
 
 use statute_object::{Key, Pass};
-use statute_status::{Outcome, Verdicts};
+use statute_status::{Outcome, Policy, Verdicts};
 
 use crate::{Flags, Policies, PolicyKind, Watches};
 
@@ -34,6 +34,19 @@ pub trait Controller: 'static {
         policies: Policies<Self::Kind>,
         pass: &mut Pass<'_>,
     ) -> Report<Self::Kind>;
+
+    /// The same, but a verdict that is as in the last pass may be left out, as may a lag on rules that were then confirmed.
+    /// The policies are sorted by their keys.
+    ///
+    /// This is what a leader calls. A kind with many policies can so make a pass cost only as much as has changed.
+    fn reconcile_changes(
+        &mut self,
+        caches: &Self::Caches,
+        policies: &[Arc<Policy<<Self::Kind as PolicyKind>::Rule>>],
+        pass: &mut Pass<'_>,
+    ) -> Report<Self::Kind> {
+        self.reconcile(caches, policies.to_vec(), pass)
+    }
 }
 
 /// What a pass found.
@@ -60,9 +73,18 @@ pub struct Coverage {
     uncovered: u32,
 }
 
+impl Sum for Coverage {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, one| Self {
+            covered: sum.covered + one.covered,
+            uncovered: sum.uncovered + one.uncovered,
+        })
+    }
+}
+
 impl Coverage {
     /// Counts the scopes with these outcomes. Previews do not count.
-    pub fn of<'a, R: 'a>(outcomes: impl IntoIterator<Item = &'a std::sync::Arc<Outcome<R>>>) -> Self {
+    pub fn of<'a, R: 'a>(outcomes: impl IntoIterator<Item = &'a Arc<Outcome<R>>>) -> Self {
         let mut coverage = Self::default();
         for outcome in outcomes.into_iter().filter(|outcome| outcome.monitored().is_none()) {
             let covered = outcome.kept().any(|kept| kept.obstacle.is_none());

@@ -19,6 +19,7 @@ mod duration;
 mod flags;
 mod kind;
 mod offline;
+mod reporter;
 
 pub use budget::{Budget, Claim, Excess, Shares};
 pub use cache::{
@@ -34,3 +35,4 @@ pub use duration::{GoDuration, go_duration};
 pub use flags::{DEFAULT_NAMESPACE, Flags, LogFormat, MarkAffected, NoFlags};
 pub use kind::{NoDetails, PARENT_CREATED, PARENT_INVALID, Policies, PolicyKind, Reading, read_policy, verdict_meta};
 pub use offline::{Offline, OfflineInputs, Role, RuleSummary};
+pub use reporter::{Judged, Reporter, by_key};

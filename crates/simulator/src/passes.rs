@@ -8,7 +8,7 @@ use serde_json::json;
 use statute_auth::AuthController;
 use statute_limits::LimitController;
 use statute_object::{Key, Pass, Record, Refusals, Store, Write};
-use statute_policy::{Controller, Flags, PolicyKind, Watches, read_policy};
+use statute_policy::{Controller, Flags, PolicyKind, Watches, by_key, read_policy};
 use statute_ratelimit::RateLimitPolicy;
 use statute_status::PolicyStatus;
 use statute_tokenratelimit::TokenRateLimitPolicy;
@@ -58,7 +58,7 @@ fn process<C: Controller>(flags: &[&str]) -> anyhow::Result<Process> {
     let mut watches = Watches::default();
     let caches = C::watch(own, &common, &mut watches);
     let mut controller = C::lead(&caches);
-    let (mut policies, mut seen) = (BTreeMap::new(), BTreeMap::new());
+    let (mut policies, mut seen, mut verdicts) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
     Ok(Box::new(move |views, now| {
         let mut own = Vec::new();
         for (kind, view) in WATCHED.into_iter().zip(views) {
@@ -73,7 +73,11 @@ fn process<C: Controller>(flags: &[&str]) -> anyhow::Result<Process> {
         }
         let refusals = Refusals::new();
         let mut pass = Pass::new(now, &refusals);
-        let verdicts = controller.reconcile(&caches, own, &mut pass).verdicts;
+        let own = by_key(own);
+        let changed = controller.reconcile_changes(&caches, &own, &mut pass).verdicts;
+        verdicts.extend(changed.into_iter().map(|(key, verdict)| (key, Arc::new(verdict))));
+        verdicts.retain(|key, _| own.binary_search_by(|policy| policy.key.cmp(key)).is_ok());
+        let verdicts = verdicts.clone();
         let status = move |key: &Key| Some(verdicts.get(key)?.status(C::Kind::RESOURCE.kind, None, now).timeless());
         (pass.writes, Box::new(status))
     }))

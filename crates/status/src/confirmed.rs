@@ -1,10 +1,8 @@
 //! Carries confirmation from one verdict to the next.
 
-use std::collections::BTreeSet;
-
 use statute_object::Digest;
 
-use crate::{ConditionStatus, Evidence, Gap, PolicyStatus, Replicas, Verdict, render::LEGACY};
+use crate::{ConditionStatus, Evidence, Gap, PolicyStatus, Replicas, Verdict, render::LEGACY, verdict::Placed};
 
 impl<R> Verdict<R> {
     /// Puts a gap in all evidence that has none, for when the evidence itself may be out of date.
@@ -40,32 +38,43 @@ impl<R> Verdict<R> {
 ///
 /// Backends are shared: each change to one makes it lag for everybody. This is what keeps confirmation per policy.
 #[derive(Clone, Debug, Default)]
-pub struct Confirmed(BTreeSet<Digest>);
+pub struct Confirmed(Box<[Placed]>);
 
 impl Confirmed {
     /// What an earlier process had confirmed, going by the digest that it left in the status.
     pub fn recall<R>(verdict: &Verdict<R>, stored: Option<&PolicyStatus>) -> Self {
-        let content = verdict.content();
-        let digest = Digest::of(&content).to_string();
-        let is_same = stored.is_some_and(|status| status.confirmed.as_ref() == Some(&digest) && status.is_active());
-        if is_same { Self(content) } else { Self::default() }
+        let digest = stored.filter(|status| status.is_active()).and_then(|status| status.confirmed.as_ref());
+        if digest.is_none_or(|digest| *digest != Digest::of(&verdict.content()).to_string()) {
+            return Self::default();
+        }
+        Self::sorted(verdict.presences.iter().flat_map(|presence| presence.rules(&verdict.policy)).collect())
     }
 
     /// Clears the verdict of lags that concern only confirmed rules, and notes what is confirmed now.
     pub fn apply<R>(&mut self, verdict: &mut Verdict<R>) {
-        let mut confirmed = BTreeSet::new();
+        let (mut confirmed, mut rules) = (Vec::new(), Vec::new());
         for presence in &mut verdict.presences {
-            let content = presence.content(&verdict.policy);
+            rules.clear();
+            rules.extend(presence.rules(&verdict.policy));
             let Some(evidence) = &mut presence.evidence else { continue };
-            if content.iter().all(|rule| self.0.contains(rule)) {
+            if rules.iter().all(|rule| self.has(rule)) {
                 evidence.excuse_lag();
             }
             // A rule that is new here must not cost its neighbours in the scope their confirmation.
             let mut lenient = evidence.clone();
             lenient.excuse_lag();
-            let holds = |rule: &Digest| evidence.is_confirmed() || (lenient.is_confirmed() && self.0.contains(rule));
-            confirmed.extend(content.into_iter().filter(holds));
+            let holds = |rule: &Placed| evidence.is_confirmed() || (lenient.is_confirmed() && self.has(rule));
+            confirmed.extend(rules.drain(..).filter(holds));
         }
-        self.0 = confirmed;
+        *self = Self::sorted(confirmed);
+    }
+
+    fn sorted(mut rules: Vec<Placed>) -> Self {
+        rules.sort_unstable();
+        Self(rules.into())
+    }
+
+    fn has(&self, rule: &Placed) -> bool {
+        self.0.binary_search(rule).is_ok()
     }
 }

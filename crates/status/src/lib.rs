@@ -61,6 +61,7 @@ mod compat;
 mod conditions;
 mod confirmed;
 mod evidence;
+mod findings;
 mod invalid;
 mod merge;
 mod message;
@@ -82,6 +83,7 @@ pub use api::{
 pub use compat::*;
 pub use confirmed::Confirmed;
 pub use evidence::{Evidence, Gap, Replicas};
+pub use findings::{AllFindings, Findings};
 pub use invalid::Invalid;
 pub use merge::{Kept, Loss, Obstacle, Outcome, Part};
 pub use message::list;

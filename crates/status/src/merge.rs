@@ -136,7 +136,7 @@ impl<R> Outcome<R> {
     ///
     /// The fold starts from the most specific and takes in each wider policy under that one's strategy. Folding from
     /// the top would let a route escape a Gateway's override whenever a third policy stood between them.
-    pub(crate) fn merge(scope: Scope, layers: Vec<Arc<Policy<R>>>) -> Self {
+    pub(crate) fn merge(scope: Scope, mut layers: Vec<Arc<Policy<R>>>) -> Self {
         let mut held: BTreeMap<&RuleName, Slot> = BTreeMap::new();
         let mut displaced: Vec<(Slot, Vec<Slot>, MergeStrategy)> = Vec::new();
         for (layer, policy) in layers.iter().enumerate().rev() {
@@ -162,6 +162,8 @@ impl<R> Outcome<R> {
         }
         let mut kept: Vec<_> = held.into_values().map(|slot| (slot, None)).collect();
         kept.sort();
+        kept.shrink_to_fit();
+        layers.shrink_to_fit();
         let monitored = layers.iter().position(|policy| policy.mode == Mode::Monitor);
         Self { scope, kept, lost: blame(displaced), layers, monitored }
     }

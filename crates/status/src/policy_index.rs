@@ -1,48 +1,98 @@
 //! Which policies hold which targets.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap, hash_map::Entry},
     sync::Arc,
 };
 
 use statute_object::Key;
 
 use crate::{
-    Evidence, MergeStrategy, Mode, Outcome, Part, Policy, Scope, Target, TargetRef, Verdict, Verdicts,
+    Evidence, Findings, MergeStrategy, Mode, Outcome, Part, Policy, Scope, Target, TargetRef, Verdict, Verdicts,
     verdict::{Claim, Presence},
 };
 
 /// All policies of one kind, by the targets that they compete for.
 #[derive(Debug)]
 pub struct PolicyIndex<R> {
-    /// Each policy, and whether each of its targets exists.
-    policies: Vec<(Arc<Policy<R>>, Vec<bool>)>,
+    policies: BTreeMap<Key, Arc<Policy<R>>>,
+    /// By policy, its targets that do not exist.
+    lost: BTreeMap<Key, Vec<Target>>,
     /// The oldest first.
     claimants: HashMap<Target, Vec<Arc<Policy<R>>>>,
     /// The policies that lost something other than a target: to whom, and what.
     defeats: BTreeMap<Key, (Key, String)>,
 }
 
+impl<R> Default for PolicyIndex<R> {
+    fn default() -> Self {
+        Self { policies: BTreeMap::new(), lost: BTreeMap::new(), claimants: HashMap::new(), defeats: BTreeMap::new() }
+    }
+}
+
 impl<R> PolicyIndex<R> {
     /// Indexes policies, in any order. `exists` says whether a target's object and section exist.
     pub fn new(policies: impl IntoIterator<Item = Arc<Policy<R>>>, exists: impl Fn(&Target) -> bool) -> Self {
-        let mut policies: Vec<_> = policies.into_iter().collect();
-        policies.sort_by(|a, b| a.seniority().cmp(&b.seniority()));
-        let mut policy_index =
-            Self { policies: Vec::with_capacity(policies.len()), claimants: HashMap::new(), defeats: BTreeMap::new() };
-        for policy in policies {
-            let found: Vec<_> = policy.targets.iter().map(&exists).collect();
-            for (target, _) in policy.targets.iter().zip(&found).filter(|(_, found)| **found && policy.competes()) {
-                policy_index.claimants.entry(target.clone()).or_default().push(policy.clone());
-            }
-            policy_index.policies.push((policy, found));
-        }
+        let mut policy_index = Self::default();
+        policies.into_iter().for_each(|policy| policy_index.insert(policy, &exists));
         policy_index
+    }
+
+    /// Adds a policy, in place of any with its name.
+    pub fn insert(&mut self, policy: Arc<Policy<R>>, exists: impl Fn(&Target) -> bool) {
+        self.remove(&policy.key);
+        for target in &policy.targets {
+            if !exists(target) {
+                self.lost.entry(policy.key.clone()).or_default().push(target.clone());
+            } else if policy.competes() {
+                let claimants = self.claimants.entry(target.clone()).or_insert_with(|| Vec::with_capacity(1));
+                let position = claimants.partition_point(|other| other.seniority() < policy.seniority());
+                claimants.insert(position, policy.clone());
+            }
+        }
+        self.policies.insert(policy.key.clone(), policy);
+    }
+
+    /// Takes a policy out, if it is there.
+    pub fn remove(&mut self, key: &Key) {
+        let Some(policy) = self.policies.remove(key) else { return };
+        self.lost.remove(key);
+        for target in &policy.targets {
+            if let Entry::Occupied(mut claimants) = self.claimants.entry(target.clone()) {
+                claimants.get_mut().retain(|other| other.key != *key);
+                if claimants.get().is_empty() {
+                    claimants.remove();
+                }
+            }
+        }
     }
 
     /// Every policy, the invalid ones too, the oldest first.
     pub fn policies(&self) -> impl Iterator<Item = &Arc<Policy<R>>> {
-        self.policies.iter().map(|(policy, _)| policy)
+        let mut all: Vec<_> = self.by_name().collect();
+        all.sort_by_key(|policy| policy.meta.age());
+        all.into_iter()
+    }
+
+    /// The same, by namespace and name.
+    pub fn by_name(&self) -> impl Iterator<Item = &Arc<Policy<R>>> {
+        self.policies.values()
+    }
+
+    /// One of them.
+    pub fn get(&self, key: &Key) -> Option<&Arc<Policy<R>>> {
+        self.policies.get(key)
+    }
+
+    /// Each target that does not exist, with the policy that names it.
+    pub fn lost_targets(&self) -> impl Iterator<Item = (&Arc<Policy<R>>, &Target)> {
+        let all = self.lost.iter().filter_map(|(key, targets)| Some((self.policies.get(key)?, targets)));
+        all.flat_map(|(policy, targets)| targets.iter().map(move |target| (policy, target)))
+    }
+
+    /// Whether a policy's target was there when the policy was added.
+    pub fn has_found(&self, policy: &Key, target: &Target) -> bool {
+        self.lost.get(policy).is_none_or(|lost| !lost.contains(target))
     }
 
     /// The policies that compete for exactly this target, the oldest first. Conflicted and monitor ones are among them.
@@ -117,36 +167,24 @@ impl<R> PolicyIndex<R> {
     where
         R: 'a,
     {
-        let verdict = |(policy, found): &(Arc<Policy<R>>, Vec<bool>)| {
-            let claims = policy.targets.iter().zip(found).map(|(target, found)| self.claim(policy, target, *found));
-            (
-                policy.key.clone(),
-                Verdict {
-                    policy: policy.clone(),
-                    claims: claims.collect(),
-                    presences: Vec::with_capacity(1),
-                    child: None,
-                    remark: None,
-                },
-            )
-        };
-        let mut verdicts: BTreeMap<Key, _> = self.policies.iter().map(verdict).collect();
-        for outcome in outcomes {
-            for part in outcome.parts() {
-                let evidence = part.live().next().map(|_| evidence(part));
-                if let Some(verdict) = verdicts.get_mut(&part.policy.key) {
-                    verdict.presences.push(Presence { outcome: outcome.clone(), layer: part.layer, evidence });
-                }
-            }
-        }
-        verdicts
+        let mut presences = Findings::new(None, outcomes, |_, part| evidence(part)).into_presences();
+        let verdict = |key: &Key| Some((key.clone(), self.verdict(key, presences.remove(key).unwrap_or_default())?));
+        self.policies.keys().filter_map(verdict).collect()
+    }
+
+    pub(crate) fn verdict(&self, key: &Key, presences: Vec<Presence<R>>) -> Option<Verdict<R>> {
+        let policy = self.policies.get(key)?;
+        let claims = policy.targets.iter().map(|target| self.claim(policy, target, self.has_found(key, target)));
+        Some(Verdict { policy: policy.clone(), claims: claims.collect(), presences, child: None, remark: None })
     }
 
     fn claim(&self, policy: &Policy<R>, target: &Target, found: bool) -> Claim {
         let is_exclusive = policy.strategy == MergeStrategy::None && policy.competes();
-        let mut rivals =
-            self.claimants(target).iter().filter(|rival| rival.mode == policy.mode).map(|rival| rival.key.clone());
-        match is_exclusive.then(|| rivals.next()).flatten() {
+        let mut rivals = if is_exclusive { self.claimants(target) } else { &[] }
+            .iter()
+            .filter(|rival| rival.mode == policy.mode)
+            .map(|rival| rival.key.clone());
+        match rivals.next() {
             _ if !found => Claim::NotFound,
             _ if let Some((winner, over)) = self.defeats.get(&policy.key) => {
                 Claim::Conflicted { winner: winner.clone(), over: Some(over.clone()) }

@@ -7,7 +7,7 @@ use std::{
 
 use statute_object::{Digest, Key};
 
-use crate::{AncestorRef, Evidence, Outcome, Part, Policy, PolicyStatus, Reason, Target};
+use crate::{AncestorRef, Evidence, Outcome, Part, Policy, PolicyStatus, Reason, RuleName, Target};
 
 /// The verdict on each policy of a kind.
 pub type Verdicts<R> = BTreeMap<Key, Verdict<R>>;
@@ -47,15 +47,26 @@ pub(crate) struct Presence<R> {
     pub(crate) evidence: Option<Evidence>,
 }
 
+impl<R> Clone for Presence<R> {
+    fn clone(&self) -> Self {
+        Self { outcome: self.outcome.clone(), layer: self.layer, evidence: self.evidence.clone() }
+    }
+}
+
+/// A rule to program: its policy's content, its scope's, and its name.
+pub(crate) type Placed = (Digest, Digest, RuleName);
+
 impl<R> Presence<R> {
     pub(crate) fn part<'a>(&'a self, policy: &'a Arc<Policy<R>>) -> Part<'a, R> {
         Part { outcome: &self.outcome, policy, layer: self.layer }
     }
 
-    /// One digest for each rule to program.
-    pub(crate) fn content(&self, policy: &Arc<Policy<R>>) -> Vec<Digest> {
-        let place = self.outcome.scope().content;
-        self.part(policy).live().map(|kept| Digest::of(&(policy.content, place, &kept.rule.name))).collect()
+    pub(crate) fn is_confirmed_in(&self, outcome: &Arc<Outcome<R>>) -> bool {
+        Arc::ptr_eq(&self.outcome, outcome) && self.evidence.as_ref().is_some_and(Evidence::is_confirmed)
+    }
+
+    pub(crate) fn rules<'a>(&'a self, policy: &'a Arc<Policy<R>>) -> impl Iterator<Item = Placed> {
+        self.part(policy).live().map(|kept| (policy.content, self.outcome.scope().content, kept.rule.name.clone()))
     }
 }
 
@@ -92,6 +103,6 @@ impl<R> Verdict<R> {
     }
 
     pub(crate) fn content(&self) -> BTreeSet<Digest> {
-        self.presences.iter().flat_map(|presence| presence.content(&self.policy)).collect()
+        self.presences.iter().flat_map(|presence| presence.rules(&self.policy)).map(|rule| Digest::of(&rule)).collect()
     }
 }

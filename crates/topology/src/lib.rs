@@ -13,6 +13,7 @@ mod compat;
 mod gateway;
 mod hostname;
 mod listener_set;
+mod policies;
 mod route;
 mod route_filter;
 mod selector;
@@ -23,6 +24,7 @@ pub use compat::*;
 pub use gateway::{CertificateRef, Gateway, GatewayClass, Listener, ListenerTls, Namespace, TlsMode};
 pub use hostname::Hostname;
 pub use listener_set::ListenerSet;
+pub use policies::{AttachedPolicies, GatewayPolicies};
 pub use route::{
     GrpcMethod, GrpcRoute, HttpRoute, MAX_REGEX_BYTES, Match, MatchType, PUBLIC, PathMatch, PathType, REGEX_OVER_LIMIT,
     Route, RouteKind, RouteRule, ValueMatch,

@@ -94,6 +94,16 @@ impl GatewayNode {
         self.rules().map(|(attachment, rule)| attachment.scope(&self.target, rule))
     }
 
+    /// Whether a target's object is the Gateway, or is under it.
+    pub(crate) fn has(&self, Target { kind, object, .. }: &Target) -> bool {
+        let route = [RouteKind::Http, RouteKind::Grpc].into_iter().find(|route| route.as_str() == *kind);
+        match route {
+            Some(kind) => self.attachments.binary_search_by(|one| (one.kind, &one.key).cmp(&(kind, object))).is_ok(),
+            None if *kind == self.target.kind => object == self.key(),
+            None => self.added_listeners().iter().filter_map(|one| one.listener_set()).any(|(set, ..)| set == object),
+        }
+    }
+
     /// The policies on the Gateway or on anything under it. While these and the node are the same, so is every outcome.
     pub fn policies<R>(&self, policy_index: &PolicyIndex<R>) -> Vec<Arc<Policy<R>>> {
         let listeners = self.all_listeners().flat_map(|listener| listener.path(&self.target).into_iter().skip(1));
@@ -115,6 +125,8 @@ pub struct Topology {
     listener_sets: Arc<Objects<ListenerSet>>,
     unreadable_routes: BTreeSet<Target>,
     missing_parent: Option<(Target, Target)>,
+    /// Its address tells this topology from every other.
+    pub(crate) identity: Arc<()>,
 }
 
 impl Topology {
@@ -189,6 +201,9 @@ impl Topology {
                 let attached: Vec<_> = node.http_listeners().filter_map(attach).collect();
                 node.attachments.extend(attached);
             }
+        }
+        for node in nodes.values_mut() {
+            node.attachments.shrink_to_fit();
         }
         topology.nodes = nodes.into_iter().map(|(key, node)| (key, Arc::new(node))).collect();
         topology

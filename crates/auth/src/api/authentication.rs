@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use statute_object::Labels;
 
 use super::{Common, Credentials, Dynamic, Named, SecretRef};
 
@@ -13,7 +14,7 @@ pub(crate) struct Authentication {
     #[serde(flatten)]
     pub(crate) common: Common,
     /// Where the request carries its credential.
-    pub(crate) credentials: Option<Credentials>,
+    pub(crate) credentials: Option<Box<Credentials>>,
     /// Properties to add to the identity where it lacks them.
     pub(crate) defaults: Option<Named<Dynamic>>,
     /// Properties to set on the identity in any case.
@@ -21,13 +22,13 @@ pub(crate) struct Authentication {
     /// Keys that are stored in Secrets.
     pub(crate) api_key: Option<ApiKey>,
     /// A signed JSON Web Token.
-    pub(crate) jwt: Option<Jwt>,
+    pub(crate) jwt: Option<Box<Jwt>>,
     /// An opaque token, checked by asking its issuer.
-    pub(crate) oauth2_introspection: Option<Introspection>,
+    pub(crate) oauth2_introspection: Option<Box<Introspection>>,
     /// A Kubernetes token.
     pub(crate) kubernetes_token_review: Option<TokenReview>,
     /// A client certificate.
-    pub(crate) x509: Option<X509>,
+    pub(crate) x509: Option<Box<X509>>,
     /// An identity that something before the gateway has established.
     pub(crate) plain: Option<Plain>,
     /// Anyone.
@@ -129,7 +130,8 @@ pub(crate) struct Anonymous {}
 #[serde(rename_all = "camelCase")]
 pub(crate) struct LabelSelector {
     /// Labels that must all be there.
-    pub(crate) match_labels: Option<Named<String>>,
+    #[schemars(with = "Option<Named<String>>")]
+    pub(crate) match_labels: Option<Labels>,
     /// Requirements that must all be met.
     pub(crate) match_expressions: Option<Vec<LabelRequirement>>,
 }

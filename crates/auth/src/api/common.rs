@@ -21,7 +21,7 @@ pub(crate) struct Common {
     #[serde(default)]
     pub(crate) metrics: bool,
     /// Reuses the result for requests that have the same key.
-    pub(crate) cache: Option<Cache>,
+    pub(crate) cache: Option<Box<Cache>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -9,8 +9,10 @@ const RUNS: usize = 5;
 pub(crate) fn measure() -> anyhow::Result<()> {
     println!("| Routes | Parsing | Parsing, judging and the table | Ratio |\n|---|---|---|---|");
     for routes in [1000, 10_000] {
-        let documents =
-            workload::objects(routes, 500, 1).iter().map(serde_saphyr::to_string).collect::<Result<Vec<_>, _>>()?;
+        let documents = workload::objects(routes, 500, 1, routes)
+            .iter()
+            .map(serde_saphyr::to_string)
+            .collect::<Result<Vec<_>, _>>()?;
         let runs = (0..RUNS).map(|_| run(documents.join("---\n"))).collect::<anyhow::Result<Vec<_>>>()?;
         let (parsing, all): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
         let [parsing, all] = [parsing, all].map(median);

@@ -23,9 +23,7 @@ pub(crate) async fn measure(counts: &[usize]) -> anyhow::Result<()> {
     );
     for &routes in counts {
         let testbed = Testbed::start().await?;
-        let mut objects = workload::objects(routes, routes, 1);
-        objects.retain(|object| object.get("kind").is_some_and(|kind| kind != "RateLimitPolicy"));
-        testbed.apply(&objects).await?;
+        testbed.apply(&workload::objects(routes, routes, 1, 0)).await?;
         let gateways = Gateways::start(&testbed.cluster, &testbed.stand_ins, BTreeMap::new()).await?;
         gateways.until_current().await?;
 

@@ -3,6 +3,8 @@
 //! A run is a list of steps. It is played twice, each time on a new cluster: once with the controllers, noting which
 //! objects they end up having changed, and once with a plain client that writes each of those once.
 
+mod churn;
+mod denial;
 mod files;
 mod filter;
 mod floor;
@@ -18,14 +20,14 @@ use clap::{Parser, ValueEnum};
 
 use crate::{
     run::{Cost, Measured},
-    workload::Step,
+    workload::Workload,
 };
 
 /// Measures the controllers. Build it with --release
 #[derive(Parser)]
 struct Arguments {
     /// The numbers of routes to measure with
-    #[arg(long, value_delimiter = ',', default_value = "300,3000")]
+    #[arg(long, value_delimiter = ',', default_value = "300,3000,10000")]
     routes: Vec<usize>,
 
     /// What to measure
@@ -33,7 +35,7 @@ struct Arguments {
         long,
         value_enum,
         value_delimiter = ',',
-        default_value = "scale,listeners,crowd,files,idle,filter,tokens,gateway"
+        default_value = "scale,listeners,denial,files,idle,filter,tokens,gateway"
     )]
     parts: Vec<Part>,
 
@@ -45,19 +47,31 @@ struct Arguments {
     #[arg(long, default_value_t = 1_000_000)]
     requests: usize,
 
-    /// How many seconds of quiet follow the restart
+    /// Measure the controllers on wasm-shim
+    #[arg(long)]
+    wasm_shim: bool,
+
+    /// How many seconds the churn lasts
+    #[arg(long, default_value_t = 3600)]
+    churn: u64,
+
+    /// How many seconds of quiet follow the failover
     #[arg(long, default_value_t = 60)]
     quiet: u64,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Part {
-    /// A cold start, new policies, an override and a restart, at each number of routes
+    /// A cold start, new policies, an override and a failover, at each number of routes
     Scale,
-    /// One Gateway with 63 listeners
+    /// One Gateway with 63 listeners, and one with up to 500 ListenerSets
     Listeners,
     /// One Gateway with 2,500 routes
     Crowd,
+    /// From a new policy to the first request that it denies
+    Denial,
+    /// Memory under churn, at the last number of routes
+    Churn,
     /// The command line on files
     Files,
     /// Idle processes, and failover
@@ -73,18 +87,33 @@ enum Part {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let arguments = Arguments::parse();
+    let play = async |workload, quiet| play(&Workload { on_shim: arguments.wasm_shim, ..workload }, quiet).await;
 
-    for part in arguments.parts {
+    for part in &arguments.parts {
         println!("\n## {}\n", part.to_possible_value().and_then(|value| value.get_help().cloned()).unwrap_or_default());
         match part {
             Part::Scale => {
                 for routes in &arguments.routes {
                     println!("\n### {routes} routes\n");
-                    play(&workload::scale(*routes), Some(Duration::from_secs(arguments.quiet))).await?;
+                    play(Workload::scale(*routes), Some(Duration::from_secs(arguments.quiet))).await?;
                 }
             }
-            Part::Listeners => play(&workload::listeners(), None).await?,
-            Part::Crowd => play(&workload::crowd(2500), None).await?,
+            Part::Listeners => {
+                play(Workload::listeners(), None).await?;
+                for count in [125, 250, 500] {
+                    println!("\n### {count} ListenerSets\n");
+                    play(Workload::listener_sets(count), None).await?;
+                }
+            }
+            Part::Denial => denial::measure().await?,
+            Part::Churn => {
+                churn::measure(
+                    arguments.routes.last().copied().unwrap_or_default(),
+                    Duration::from_secs(arguments.churn),
+                )
+                .await?;
+            }
+            Part::Crowd => play(Workload::crowd(2500), None).await?,
             Part::Files => files::measure()?,
             Part::Filter => filter::measure(&arguments.filter_routes, arguments.requests).await?,
             Part::Tokens => filter::tokens::measure().await?,
@@ -95,14 +124,14 @@ async fn main() -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn play(steps: &[Step], quiet: Option<Duration>) -> anyhow::Result<()> {
-    let (measured, notes) = run::controllers(steps, quiet).await?;
-    let floors = floor::replay(steps, &measured).await?;
+async fn play(workload: &Workload, quiet: Option<Duration>) -> anyhow::Result<()> {
+    let (measured, notes) = run::controllers(workload, quiet).await?;
+    let floors = floor::replay(workload, &measured).await?;
     println!(
         "| Step | Time | Floor | Ratio | Status writes | Policies written | Other writes | Then marks and Events | CPU | Peak memory, auth and limits | CPU of the servers |"
     );
     println!("{}|", "|---".repeat(11));
-    let rows: Vec<_> = steps.iter().zip(measured.iter().zip(floors)).collect();
+    let rows: Vec<_> = workload.steps.iter().zip(measured.iter().zip(floors)).collect();
     // Of steps with one name, the median stands for all.
     for alike in rows.chunk_by(|one, next| one.0.name == next.0.name) {
         let mut times: Vec<_> = alike.iter().map(|(step, (measured, _))| (step.name, *measured)).collect();

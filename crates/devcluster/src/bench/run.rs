@@ -8,15 +8,16 @@ use std::{
 };
 
 use anyhow::Context;
-use futures::future::try_join_all;
+use futures::{TryStreamExt, future::try_join_all};
+use kube::api::{WatchEvent, WatchParams};
 use serde_json::Value;
-use statute_devcluster::{Controller, Launch, Proxy, Signal, eventually};
+use statute_devcluster::{Controller, Launch, PromptProxies, Proxy, Signal, eventually};
 use tokio::time;
 
 use crate::{
-    testbed::{KINDS, Testbed},
+    testbed::{KINDS, Testbed, text},
     usage,
-    workload::Step,
+    workload::Workload,
 };
 
 type Binaries = BTreeMap<String, PathBuf>;
@@ -34,6 +35,12 @@ pub(crate) struct Cost {
     pub(crate) cpu: Duration,
 }
 
+pub(crate) struct Changed {
+    pub(crate) kind: &'static str,
+    pub(crate) object: Value,
+    pub(crate) is_new: bool,
+}
+
 pub(crate) struct Measured {
     pub(crate) took: Duration,
     pub(crate) cost: Cost,
@@ -45,8 +52,7 @@ pub(crate) struct Measured {
     pub(crate) later: u64,
     /// How many policies have another status.
     pub(crate) policies: usize,
-    /// Each object that has changed, and whether it is new.
-    pub(crate) changed: Vec<(Value, bool)>,
+    pub(crate) changed: Vec<Changed>,
 }
 
 async fn cost(controllers: &[Controller]) -> anyhow::Result<Cost> {
@@ -67,12 +73,16 @@ async fn cost(controllers: &[Controller]) -> anyhow::Result<Cost> {
     Ok(cost)
 }
 
+fn cpu(processes: impl IntoIterator<Item = u32>) -> anyhow::Result<Duration> {
+    processes.into_iter().map(usage::cpu).sum()
+}
+
 fn peaks(processes: impl IntoIterator<Item = u32>) -> anyhow::Result<String> {
     Ok(processes.into_iter().map(usage::peak_memory).collect::<Result<Vec<_>, _>>()?.join(" and "))
 }
 
 /// Waits until nothing has been written for a while.
-async fn rest(controllers: &[Controller]) -> anyhow::Result<Cost> {
+pub(crate) async fn rest(controllers: &[Controller]) -> anyhow::Result<Cost> {
     let mut earlier = cost(controllers).await?;
     loop {
         time::sleep(Duration::from_millis(500)).await;
@@ -113,20 +123,35 @@ async fn until_leading(controller: &Controller) -> anyhow::Result<()> {
     eventually("a controller to lead", leads).await
 }
 
+/// The objects of a kind, or only those that have changed since some version.
+async fn objects(testbed: &Testbed, kind: &str, since: Option<&str>) -> anyhow::Result<Vec<Value>> {
+    let Some(since) = since else { return testbed.cluster.list(kind).await };
+    let events = testbed.cluster.api(kind, "")?.watch(&WatchParams::default().timeout(1), since).await?;
+    let mut latest = BTreeMap::new();
+    for event in events.try_collect::<Vec<_>>().await? {
+        if let WatchEvent::Added(object) | WatchEvent::Modified(object) = event {
+            latest.insert(object.metadata.name.clone(), serde_json::to_value(object)?);
+        }
+    }
+    Ok(latest.into_values().collect())
+}
+
 /// The objects whose content differs from `known`, which is brought up to date.
 async fn changes(
     testbed: &Testbed,
+    since: Option<&str>,
     known: &mut BTreeMap<(&str, Option<String>), statute_object::Digest>,
-) -> anyhow::Result<Vec<(Value, bool)>> {
+) -> anyhow::Result<Vec<Changed>> {
     let mut changed = Vec::new();
-    for kind in PRODUCTS.into_iter().chain(KINDS) {
-        for object in testbed.cluster.list(kind).await? {
+    let kinds = PRODUCTS.into_iter().chain(KINDS);
+    for (kind, found) in kinds.clone().zip(try_join_all(kinds.map(|kind| objects(testbed, kind, since))).await?) {
+        for object in found {
             let content =
                 if KINDS.contains(&kind) { object.get("status") } else { object.get("spec").or(object.get("data")) };
             let (name, digest) =
                 (object.pointer("/metadata/name").map(Value::to_string), statute_object::Digest::of(&content));
             let earlier = known.insert((kind, name), digest);
-            changed.extend((earlier != Some(digest)).then(|| (object, earlier.is_none())));
+            changed.extend((earlier != Some(digest)).then(|| Changed { kind, object, is_new: earlier.is_none() }));
         }
     }
     Ok(changed)
@@ -134,38 +159,39 @@ async fn changes(
 
 /// Returns a measurement for each step, and remarks on the whole.
 pub(crate) async fn controllers(
-    steps: &[Step],
+    Workload { objects, steps, on_shim }: &Workload,
     quiet: Option<Duration>,
 ) -> anyhow::Result<(Vec<Measured>, Vec<String>)> {
-    let binaries = &build(&KINDS)?;
-    let testbed = Testbed::start().await?;
-    let (mut controllers, mut known, mut measured) = (Vec::new(), BTreeMap::new(), Vec::new());
+    let (binaries, testbed) = (&build(&KINDS)?, Testbed::with(objects, *on_shim).await?);
+    let (mut controllers, mut known, mut measured, mut notes) = (Vec::new(), BTreeMap::new(), Vec::new(), Vec::new());
+    changes(&testbed, None, &mut known).await?;
     for step in steps {
-        testbed.apply(&step.before).await?;
         let launches = if controllers.is_empty() { prepare(&testbed, binaries, &KINDS).await? } else { Vec::new() };
         let before = rest(&controllers).await?;
-        if controllers.is_empty() || !step.before.is_empty() {
-            changes(&testbed, &mut known).await?;
-        }
-        let server_cpu = || testbed.cluster.server_ids().into_iter().map(usage::cpu).sum::<anyhow::Result<Duration>>();
-        let (servers_before, started) = (server_cpu()?, Instant::now());
+        let server_cpu = || cpu(testbed.cluster.server_ids());
+        let (cpu_before, servers_before) = (cpu(controllers.iter().map(Controller::id))?, server_cpu()?);
+        let started = Instant::now();
         controllers.extend(start(launches).await?);
         let changed = match &step.change {
             Some(change) => Some(testbed.cluster.apply(change).await?),
             None => None,
         };
         testbed.reach(step.expected, changed.as_ref()).await?;
-        let (took, servers, at_end) =
-            (started.elapsed(), server_cpu()?.saturating_sub(servers_before), cost(&controllers).await?);
+        let (took, servers) = (started.elapsed(), server_cpu()?.saturating_sub(servers_before));
+        // What follows from the last status counts too. A scrape does not.
+        time::sleep(Duration::from_millis(200)).await;
+        let cpu = cpu(controllers.iter().map(Controller::id))?.saturating_sub(cpu_before);
         let after = rest(&controllers).await?;
-        let cost = Cost {
-            statuses: after.statuses - before.statuses,
-            others: after.others - before.others,
-            cpu: at_end.cpu.saturating_sub(before.cpu),
-            ..after
-        };
-        let changed = changes(&testbed, &mut known).await?;
-        let policies = changed.iter().filter(|(object, _)| object.pointer("/status/phase").is_some()).count();
+        let cost =
+            Cost { statuses: after.statuses - before.statuses, others: after.others - before.others, cpu, ..after };
+        if let Some(since) =
+            testbed.proxies.as_ref().and_then(PromptProxies::have_auth_since).filter(|_| changed.is_none())
+        {
+            notes.push(format!("Every filter has auth after {:.2?}.", since - started));
+        }
+        let since = changed.as_ref().filter(|_| step.is_small).map(|policy| text(policy, "/metadata/resourceVersion"));
+        let changed = changes(&testbed, since, &mut known).await?;
+        let policies = changed.iter().filter(|one| one.object.pointer("/status/phase").is_some()).count();
         let peaks = peaks(controllers.iter().map(Controller::id))?;
         measured.push(Measured { took, cost, servers, peaks, later: after.extras - before.extras, policies, changed });
     }
@@ -177,25 +203,35 @@ pub(crate) async fn controllers(
         .iter()
         .map(|filter| statute_object::json_size(&filter.pointer("/spec/pluginConfig")))
         .max();
-    let mut notes = vec![format!(
+    notes.push(format!(
         "etcd and the API server peak at {}. The largest filter has {} bytes.",
         peaks(testbed.cluster.server_ids())?,
         largest.unwrap_or_default()
-    )];
+    ));
     if let Some(quiet) = quiet {
-        try_join_all(controllers.iter_mut().map(Controller::stop)).await?;
-        let controllers = start(prepare(&testbed, binaries, &KINDS).await?).await?;
-        try_join_all(controllers.iter().map(until_leading)).await?;
-        let before = rest(&controllers).await?;
-        time::sleep(quiet).await;
-        let after = cost(&controllers).await?;
-        let (writes, load) = (
-            after.statuses + after.others + after.extras,
-            100.0 * after.cpu.saturating_sub(before.cpu).as_secs_f64() / quiet.as_secs_f64(),
-        );
-        notes.push(format!("A restart and {quiet:?} of quiet: {writes} writes, and {load:.2}% of a core while quiet."));
+        notes.push(fail_over(&testbed, binaries, controllers, quiet).await?);
     }
     Ok((measured, notes))
+}
+
+async fn fail_over(
+    testbed: &Testbed,
+    binaries: &Binaries,
+    mut leaders: Vec<Controller>,
+    quiet: Duration,
+) -> anyhow::Result<String> {
+    let (standbys, killed) = (start(prepare(testbed, binaries, &KINDS).await?).await?, Instant::now());
+    leaders.iter_mut().try_for_each(|leader| leader.signal(Signal::KILL))?;
+    try_join_all(standbys.iter().map(until_leading)).await?;
+    let (took, before) = (killed.elapsed(), rest(&standbys).await?);
+    time::sleep(quiet).await;
+    let after = cost(&standbys).await?;
+    let (writes, load) =
+        (after.statuses + after.others + after.extras, after.cpu.saturating_sub(before.cpu).div_duration_f64(quiet));
+    Ok(format!(
+        "Standbys lead {took:.1?} after SIGKILL. With {quiet:?} of quiet: {writes} writes, and {:.2}% of a core while quiet.",
+        100.0 * load
+    ))
 }
 
 /// Prints each controller's memory on an empty cluster, how long a standby takes to lead, and what they ask meanwhile.

@@ -2,16 +2,31 @@
 
 use serde_json::{Value, json};
 
-const GATEWAY_API: &str = "gateway.networking.k8s.io";
-const ROUTES_PER_GATEWAY: usize = 500;
+use crate::testbed::{KINDS, text};
 
-/// The first step of a run is applied before the controllers start.
+const GATEWAY_API: &str = "gateway.networking.k8s.io";
+pub(crate) const ROUTES_PER_GATEWAY: usize = 500;
+
+/// As many of these limits as Limitador's list holds.
+pub(crate) const MOST_LIMITS: usize = 4_890;
+
+/// The routes that get their policies later, one by one.
+const ADDED: usize = 9;
+
+pub(crate) struct Workload {
+    /// Applied before the controllers start.
+    pub(crate) objects: Vec<Value>,
+    /// The first is the cold start.
+    pub(crate) steps: Vec<Step>,
+    pub(crate) on_shim: bool,
+}
+
 pub(crate) struct Step {
     pub(crate) name: &'static str,
-    /// Applied before the clock starts.
-    pub(crate) before: Vec<Value>,
-    /// Applied once it runs.
+    /// Applied once the clock runs.
     pub(crate) change: Option<Value>,
+    /// Whether it changes so few objects that a watch can still tell which.
+    pub(crate) is_small: bool,
     /// How many policies end up active, and how many overridden.
     pub(crate) expected: (usize, usize),
 }
@@ -30,7 +45,7 @@ fn gateway(name: &str, listeners: usize) -> Value {
     )
 }
 
-fn route(number: usize, gateway: &str, has_host: bool) -> Value {
+pub(crate) fn route(number: usize, gateway: &str, has_host: bool) -> Value {
     let hostnames = Vec::from_iter(has_host.then(|| format!("r{number}.shop.test")));
     let spec = json!({"parentRefs": [{"name": gateway}], "hostnames": hostnames, "rules": [{"matches": [{"path": {"value": format!("/r{number}")}}]}]});
     object(&format!("{GATEWAY_API}/v1"), "HTTPRoute", &format!("r{number}"), &spec)
@@ -44,7 +59,7 @@ fn limits(most: usize) -> Value {
     json!({"requests": {"rates": [{"limit": most, "window": "1m"}]}})
 }
 
-fn limit(number: usize) -> Value {
+pub(crate) fn limit(number: usize) -> Value {
     let name = format!("r{number}");
     object(
         "kuadrant.io/v1",
@@ -54,59 +69,82 @@ fn limit(number: usize) -> Value {
     )
 }
 
-fn auth(number: usize) -> Value {
+pub(crate) fn auth(number: usize) -> Value {
     let name = format!("r{number}");
     let rules = json!({"authentication": {"key": {"apiKey": {"selector": {"matchLabels": {"route": name}}}}}});
     object("kuadrant.io/v1", "AuthPolicy", &name, &json!({"targetRef": target("HTTPRoute", &name), "rules": rules}))
 }
 
-/// Routes, each with its own auth and limit.
-pub(crate) fn objects(routes: usize, per_gateway: usize, listeners: usize) -> Vec<Value> {
+/// Routes, each with its own auth, and the first so many with their own limit.
+pub(crate) fn objects(routes: usize, per_gateway: usize, listeners: usize, limits: usize) -> Vec<Value> {
     let class = json!({"apiVersion": format!("{GATEWAY_API}/v1"), "kind": "GatewayClass", "metadata": {"name": "istio"}, "spec": {"controllerName": "istio.io/gateway-controller"}});
     let gateways = (0..routes.div_ceil(per_gateway)).map(|number| gateway(&format!("g{number}"), listeners));
     let routes = (0..routes).flat_map(|number| {
-        [route(number, &format!("g{}", number / per_gateway), listeners == 1), auth(number), limit(number)]
+        let own = [route(number, &format!("g{}", number / per_gateway), listeners == 1), auth(number)];
+        own.into_iter().chain((number < limits).then(|| limit(number)))
     });
     [class].into_iter().chain(gateways).chain(routes).collect()
 }
 
-fn cold_start(routes: usize, per_gateway: usize, listeners: usize) -> Step {
-    Step {
-        name: "Cold start",
-        before: objects(routes, per_gateway, listeners),
-        change: None,
-        expected: (2 * routes, 0),
+impl Workload {
+    fn cold_start(objects: Vec<Value>) -> Self {
+        let policies = objects.iter().filter(|object| KINDS.contains(&text(object, "/kind"))).count();
+        let step = Step { name: "Cold start", change: None, is_small: false, expected: (policies, 0) };
+        Self { objects, steps: vec![step], on_shim: false }
     }
-}
 
-pub(crate) fn scale(routes: usize) -> Vec<Step> {
-    const ADDED: usize = 9;
-    let added = (0..ADDED).map(|count| Step {
-        name: "One new policy",
-        before: vec![route(routes + count, "g0", true)],
-        change: Some(limit(routes + count)),
-        expected: (2 * routes + count + 1, 0),
-    });
-    let gateways: Vec<_> =
-        (0..routes.div_ceil(ROUTES_PER_GATEWAY)).map(|number| target("Gateway", &format!("g{number}"))).collect();
-    let overriding = [("A Gateway override lands", 50), ("That override is edited", 60)].map(|(name, most)| Step {
-        name,
-        before: Vec::new(),
-        change: Some(object(
-            "kuadrant.io/v1",
-            "RateLimitPolicy",
-            "all",
-            &json!({"targetRefs": gateways, "overrides": {"limits": limits(most)}}),
-        )),
-        expected: (routes + 1, routes + ADDED),
-    });
-    [cold_start(routes, ROUTES_PER_GATEWAY, 1)].into_iter().chain(added).chain(overriding).collect()
-}
+    /// The override comes only where Limitador's list has room for a limit on every route.
+    pub(crate) fn scale(routes: usize) -> Self {
+        let (limited, added) = (routes.min(MOST_LIMITS - ADDED), routes..routes + ADDED);
+        let mut objects = objects(routes, ROUTES_PER_GATEWAY, 1, limited);
+        objects.extend(added.clone().map(|number| route(number, "g0", true)));
+        let mut workload = Self::cold_start(objects);
+        let new = added.clone().map(|number| ("One new RateLimitPolicy", limit(number)));
+        let new = new.chain(added.map(|number| ("One new AuthPolicy", auth(number)))).zip(routes + limited + 1..);
+        workload.steps.extend(new.map(|((name, policy), active)| Step {
+            name,
+            change: Some(policy),
+            is_small: true,
+            expected: (active, 0),
+        }));
 
-pub(crate) fn listeners() -> Vec<Step> {
-    vec![cold_start(63, 63, 63)]
-}
+        let gateways: Vec<_> =
+            (0..routes.div_ceil(ROUTES_PER_GATEWAY)).map(|number| target("Gateway", &format!("g{number}"))).collect();
+        let overriding = [("A Gateway override lands", 50), ("That override is edited", 60)].map(|(name, most)| {
+            let spec = json!({"targetRefs": gateways, "overrides": {"limits": limits(most)}});
+            let change = Some(object("kuadrant.io/v1", "RateLimitPolicy", "all", &spec));
+            Step { name, change, is_small: false, expected: (routes + ADDED + 1, routes + ADDED) }
+        });
+        workload.steps.extend(overriding.into_iter().filter(|_| limited == routes));
+        workload
+    }
 
-pub(crate) fn crowd(routes: usize) -> Vec<Step> {
-    vec![cold_start(routes, routes, 1)]
+    pub(crate) fn listeners() -> Self {
+        Self::cold_start(objects(63, 63, 63, 63))
+    }
+
+    /// One Gateway, and a route on each set's listener.
+    pub(crate) fn listener_sets(count: usize) -> Self {
+        let mut objects = objects(count, count, 1, count);
+        for object in &mut objects {
+            let (kind, name) = (text(object, "/kind").to_owned(), text(object, "/metadata/name").to_owned());
+            let Some(spec) = object.get_mut("spec").and_then(Value::as_object_mut) else { continue };
+            match &*kind {
+                "Gateway" => spec.insert("allowedListeners".into(), json!({"namespaces": {"from": "Same"}})),
+                "HTTPRoute" => spec.insert("parentRefs".into(), json!([target("ListenerSet", &name)])),
+                _ => None,
+            };
+        }
+        objects.extend((0..count).map(|number| {
+            let listener =
+                json!({"name": "web", "port": 80, "protocol": "HTTP", "hostname": format!("r{number}.shop.test")});
+            let spec = json!({"parentRef": {"name": "g0"}, "listeners": [listener]});
+            object(&format!("{GATEWAY_API}/v1"), "ListenerSet", &format!("r{number}"), &spec)
+        }));
+        Self::cold_start(objects)
+    }
+
+    pub(crate) fn crowd(routes: usize) -> Self {
+        Self::cold_start(objects(routes, routes, 1, routes))
+    }
 }

@@ -18,7 +18,7 @@ use tokio::{sync::watch, task::JoinSet};
 
 pub use self::{
     authorino::tokens::token,
-    gateway::Gateways,
+    gateway::{Gateways, PromptProxies},
     identity_provider::{IdentityProvider, Quirks},
 };
 use crate::{Cluster, Port, Process, Server, cluster::api};

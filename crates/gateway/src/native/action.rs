@@ -7,10 +7,12 @@ use statute_filter_core::{
     table::{self, Auth, CallOptions, Limit, LimitOptions, Limits, LimitsOptions, Session, Unit},
 };
 
+use statute_object::Digest;
+
 use crate::{Action, Call, ConditionalData, Datum, Entry, Service};
 
 /// What the filter is told of a call, and wasm-shim is not.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Origin {
     /// The policies that it stands for, as `namespace/name`. They name the proxy's counters.
@@ -84,6 +86,19 @@ pub(crate) fn lifted(action: &table::Action) -> Option<Action> {
         _ => return None,
     };
     Some(Action::Call(call))
+}
+
+/// A call of limits that is lowered to this very action again. It equals no call that policies ask for, since its options may not.
+pub(crate) fn lifted_with_origin(action: &table::Action) -> Option<(Call, Origin)> {
+    let (table::Action::Limits(Limits { policy, limits, call, options, .. }), Action::Call(own)) =
+        (action, lifted(action)?)
+    else {
+        return None;
+    };
+    let items = limits.iter().map(|limit| limit.options.clone()).collect();
+    let origin =
+        Origin { policies: vec![policy.clone()], call: *call, limits: options.clone(), items, ..Origin::default() };
+    Some((Call { sources: vec![Digest::of(action).to_string()], ..own }, origin))
 }
 
 fn conditional_data(limit: &Limit) -> ConditionalData {

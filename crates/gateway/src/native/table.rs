@@ -97,8 +97,7 @@ impl PackedTable {
         rule: &RouteRule,
     ) -> Vec<&Action> {
         let (unpacked, listener) = (self.unpacked(), &*attachment.listener.name);
-        let of_object = unpacked.routes_on(listener, unpacked.objects.get(&*attachment.target().to_string()));
-        let mut routes: Vec<_> = of_object.filter(|route| route.rule == rule.name).take(1).collect();
+        let mut routes = Vec::from_iter(unpacked.route_of(attachment, rule));
         let is_own = |host: &String| attachment.hostnames.iter().any(|own| own.as_str() == host);
         for r#match in rule.matches.iter().map(|route_match| typed_match(provider, route_match)) {
             let mut alike = unpacked.routes_on(listener, unpacked.paths.get(r#match.path.prefix()));
@@ -108,6 +107,13 @@ impl PackedTable {
             return self.actions_of_listener(listener);
         }
         routes.into_iter().flat_map(|route| unpacked.at(route.actions)).collect()
+    }
+
+    /// The actions of that very rule, as they are stored.
+    pub(crate) fn stored_actions(&self, attachment: &Attachment, rule: &RouteRule) -> &[Arc<table::Action>] {
+        let unpacked = self.unpacked();
+        let position = unpacked.route_of(attachment, rule).and_then(|route| route.actions);
+        position.and_then(|position| unpacked.table.actions.get(position)).map_or(&[], Vec::as_slice)
     }
 
     pub(crate) fn actions_of_listener(&self, name: &str) -> Vec<&Action> {
@@ -148,6 +154,11 @@ impl Unpacked {
         }
         let actions = table.actions.iter().map(|list| list.iter().filter_map(|action| lifted(action)).collect());
         Self { actions: actions.collect(), table, objects, paths }
+    }
+
+    fn route_of(&self, attachment: &Attachment, rule: &RouteRule) -> Option<&Route> {
+        let positions = self.objects.get(&*attachment.target().to_string());
+        self.routes_on(&attachment.listener.name, positions).find(|route| route.rule == rule.name)
     }
 
     fn routes_on<'a>(

@@ -7,7 +7,7 @@ use statute_expr::quote;
 use crate::{Action, Call, Typed};
 
 /// What one controller's actions refer to, in its fragments and in the filters.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct InUse {
     calls: HashSet<Call>,
     scopes: HashSet<Arc<str>>,

@@ -95,18 +95,25 @@ struct State<T> {
     listing: Entries<T>,
     /// Unknown until the first list has ended.
     installed: Option<bool>,
+    revision: u64,
     changes: BTreeSet<Key>,
-    /// `entries` and `installed` as they were when the pass under way began.
-    pinned: Option<(Arc<Entries<T>>, Option<bool>)>,
+    pinned: Option<Pinned<T>>,
+}
+
+/// The state as it was when the pass under way began.
+struct Pinned<T> {
+    entries: Arc<Entries<T>>,
+    installed: Option<bool>,
+    revision: u64,
 }
 
 impl<T> State<T> {
     fn visible_entries(&self) -> &Arc<Entries<T>> {
-        self.pinned.as_ref().map_or(&self.entries, |(entries, _)| entries)
+        self.pinned.as_ref().map_or(&self.entries, |pinned| &pinned.entries)
     }
 
     fn visible_installed(&self) -> Option<bool> {
-        self.pinned.as_ref().map_or(self.installed, |(_, installed)| *installed)
+        self.pinned.as_ref().map_or(self.installed, |pinned| pinned.installed)
     }
 }
 
@@ -122,6 +129,7 @@ impl<T> Cache<T> {
             entries: Arc::default(),
             listing: Entries::new(),
             installed: None,
+            revision: 0,
             changes: BTreeSet::new(),
             pinned: None,
         };
@@ -131,6 +139,12 @@ impl<T> Cache<T> {
     /// All objects.
     pub fn all(&self) -> Arc<BTreeMap<Key, Arc<T>>> {
         self.lock().visible_entries().clone()
+    }
+
+    /// A number that changes whenever an object does in anything that a pass reads.
+    pub fn revision(&self) -> u64 {
+        let state = self.lock();
+        state.pinned.as_ref().map_or(state.revision, |pinned| pinned.revision)
     }
 
     /// One object.
@@ -181,7 +195,10 @@ impl<T: Entry> Sink for Cache<T> {
                 (Some(old), Some(new)) if Arc::ptr_eq(old, new) => continue,
                 (Some(old), Some(new)) if !new.needs_pass(old) => self.waker.nudge(),
                 _ if !T::WAKES => self.waker.nudge(),
-                _ => self.waker.wake(),
+                _ => {
+                    state.revision += 1;
+                    self.waker.wake();
+                }
             }
             let entries = Arc::make_mut(&mut state.entries);
             if let Some(new) = new {
@@ -204,7 +221,11 @@ impl<T: Entry> Sink for Cache<T> {
 
     fn set_pinned(&self, is_pinned: bool) {
         let state = &mut *self.lock();
-        state.pinned = is_pinned.then(|| (state.entries.clone(), state.installed));
+        state.pinned = is_pinned.then(|| Pinned {
+            entries: state.entries.clone(),
+            installed: state.installed,
+            revision: state.revision,
+        });
     }
 }
 

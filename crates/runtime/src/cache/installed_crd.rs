@@ -74,7 +74,8 @@ pub(crate) async fn served(client: &Client, resource: Resource) -> Option<Option
 pub(crate) async fn until_served(client: &Client, resource: Resource, seconds: u32) {
     let watch = async {
         let parameters = WatchParams::default().fields(&format!("metadata.name={}", resource.definition()));
-        let request = Request::new(DEFINITIONS).watch(&parameters.timeout(seconds), "")?;
+        // From any version. A watch from the latest is refused after 3 s where etcd does not report its progress.
+        let request = Request::new(DEFINITIONS).watch(&parameters.timeout(seconds), "0")?;
         let mut events = std::pin::pin!(client.request_events::<Definition>(request).await?);
         while let Some(event) = events.try_next().await? {
             if let WatchEvent::Added(found) | WatchEvent::Modified(found) = event

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::value::RawValue;
 use statute_object::{Meta, Write};
 use statute_policy::{PolicyKind, cache::Entry, read_policy, verdict_meta};
 use statute_status::{Phase, Policy, PolicyStatus, Reason};
+
+use crate::cache::packed::{Dictionary, Packed, status_of};
 
 /// Kuadrant puts this on the policies of its extensions, and would have to be running to take it off.
 const LEFTOVER_FINALIZER: &str = "kuadrant.io/extensions";
@@ -21,26 +21,13 @@ pub(crate) struct StoredPolicy<K: PolicyKind> {
     status: Packed,
 }
 
-/// Compressed JSON. A status repeats its conditions for each target, and would be most of a policy's memory.
-struct Packed(Box<[u8]>);
-
-impl Packed {
-    fn new(json: &str) -> Self {
-        Self(lz4_flex::compress_prepend_size(json.as_bytes()).as_slice().into())
-    }
-
-    fn read<T: DeserializeOwned>(&self) -> Option<T> {
-        serde_json::from_slice(&lz4_flex::decompress_size_prepended(&self.0).ok()?).ok()
-    }
-}
-
 /// What each pass and each scrape read of a status.
 #[derive(Default)]
 pub(crate) struct StatusSummary {
     pub(crate) observed_generation: Option<i64>,
     pub(crate) phase: Option<Phase>,
     /// Of the top-level conditions that are ours.
-    pub(crate) reasons: Vec<Reason>,
+    pub(crate) reasons: Box<[Reason]>,
     pub(crate) is_replaced_default: bool,
 }
 
@@ -61,12 +48,15 @@ impl From<&PolicyStatus> for StatusSummary {
 impl<K: PolicyKind> StoredPolicy<K> {
     /// Absent if it cannot be read, so that it is replaced.
     pub(crate) fn status(&self) -> Option<PolicyStatus> {
-        self.status.read()
+        serde_json::from_str(&self.status.json()).ok()
     }
 
     pub(crate) fn details(&self) -> K::Details {
         // A type without fields has no size, and needs no second look at the JSON.
-        (size_of::<K::Details>() > 0).then(|| self.status.read()).flatten().unwrap_or_default()
+        (size_of::<K::Details>() > 0)
+            .then(|| serde_json::from_str(&self.status.json()).ok())
+            .flatten()
+            .unwrap_or_default()
     }
 
     /// The metadata to base a write on.
@@ -91,18 +81,15 @@ impl<K: PolicyKind> Entry for StoredPolicy<K> {
     const LOGS_CHANGES: bool = true;
 
     fn decode(meta: Meta, json: &str, previous: Option<&Self>) -> Self {
-        #[derive(Deserialize)]
-        struct Manifest<'a> {
-            #[serde(borrow)]
-            status: &'a RawValue,
-        }
-        let status = serde_json::from_str(json).map_or("null", |manifest: Manifest<'_>| manifest.status.get());
+        static DICTIONARY: Dictionary = Dictionary::new();
+        let status = status_of(json).unwrap_or("null");
+        let summary = serde_json::from_str(status).as_ref().map(StatusSummary::from).unwrap_or_default();
         let others: Vec<_> = meta.finalizers.iter().filter(|finalizer| *finalizer != LEFTOVER_FINALIZER).collect();
         let unchanged =
             previous.map(|previous| &previous.policy).filter(|policy| policy.meta == verdict_meta(meta.clone()));
         Self {
-            summary: serde_json::from_str(status).as_ref().map(StatusSummary::from).unwrap_or_default(),
-            status: Packed::new(status),
+            status: Packed::new(status, &DICTIONARY, summary.phase == Some(Phase::ActiveProtect)),
+            summary,
             release: (others.len() < meta.finalizers.len())
                 .then(|| Write::replace(K::RESOURCE, &meta, "/metadata/finalizers", &others).into()),
             resource_version: meta.resource_version.clone(),

@@ -8,8 +8,8 @@ use std::{
 
 use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use jiff::Timestamp;
-use statute_object::{Key, Meta, Pass, Resource, Write};
-use statute_policy::{Controller, PolicyKind, Report};
+use statute_object::{Key, Memo, Meta, Pass, Resource, Write};
+use statute_policy::{Controller, Policies, PolicyKind, Report};
 use statute_status::Gap;
 use tokio::{
     sync::watch,
@@ -68,9 +68,18 @@ enum QueuedWrite {
     Event(Write),
 }
 
+struct Listed<K: PolicyKind> {
+    /// Those to judge.
+    policies: Policies<K>,
+    /// Those that still have Kuadrant's finalizer.
+    with_finalizer: Vec<Key>,
+}
+
 pub(crate) struct LeaderLoop<'a, C: Controller> {
     state: &'a ProcessState<C>,
     controller: C,
+    /// By the revision of their cache.
+    listed: Memo<(), u64, Listed<C::Kind>>,
     /// When the next pass is due, the earliest that it may be, and the earliest while writes are under way.
     pass_due: Option<Instant>,
     rested: Instant,
@@ -80,6 +89,8 @@ pub(crate) struct LeaderLoop<'a, C: Controller> {
     cause: Span,
     backoff: WriteBackoff,
     expectations: WriteExpectations,
+    /// Whether the last pass had verdicts that could not be trusted. The next must then give them all again.
+    has_deferred: bool,
     statuses: StatusQueue<C::Kind>,
     affected: AffectedConditions<'a>,
     startup_delay: StartupDelay,
@@ -97,6 +108,7 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
         Self {
             state,
             controller: C::lead(&state.caches),
+            listed: Memo::default(),
             pass_due: Some(Instant::now()),
             rested: Instant::now(),
             rested_for_writes: Instant::now(),
@@ -104,6 +116,7 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
             cause: Span::none(),
             backoff: WriteBackoff::default(),
             expectations: WriteExpectations::default(),
+            has_deferred: false,
             statuses: StatusQueue::new(state.policies.clone(), state.flags.legacy_enforced),
             affected: AffectedConditions::new(
                 C::Kind::RESOURCE.kind,
@@ -189,22 +202,39 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
             return;
         }
         let started = Instant::now();
-        let (stored, retiring) = (self.state.policies.all(), self.state.flags.retiring);
-        let policies: Vec<_> = stored.values().filter(|_| !retiring).map(|stored| stored.policy.clone()).collect();
+        let (cache, retiring) = (&self.state.policies, self.state.flags.retiring);
+        let listed = self.listed.get(&(), cache.revision(), |_| {
+            let (stored, kept) = (cache.all(), if retiring { 0 } else { usize::MAX });
+            let with_finalizer =
+                stored.iter().filter(|(_, stored)| stored.release.is_some()).map(|(key, _)| key.clone());
+            Listed {
+                policies: stored.values().take(kept).map(|stored| stored.policy.clone()).collect(),
+                with_finalizer: with_finalizer.collect(),
+            }
+        });
+        let policies = &listed.policies;
         self.cause =
             tracing::info_span!(parent: None, "reconcile", kind = C::Kind::RESOURCE.kind, policies = policies.len());
         let refusals = self.backoff.refusals();
         let mut pass = Pass::new(Timestamp::now(), &refusals);
-        let mut report = self.cause.in_scope(|| self.controller.reconcile(&self.state.caches, policies, &mut pass));
-        pass.writes.extend(
-            stored
-                .values()
-                .filter_map(|stored| if retiring { stored.retraction() } else { stored.release.as_deref().cloned() }),
-        );
+        let mut report = self.cause.in_scope(|| {
+            if std::mem::take(&mut self.has_deferred) {
+                self.controller.reconcile(&self.state.caches, policies.clone(), &mut pass)
+            } else {
+                self.controller.reconcile_changes(&self.state.caches, policies, &mut pass)
+            }
+        });
+        if retiring {
+            pass.writes.extend(cache.all().values().filter_map(|stored| stored.retraction()));
+        } else {
+            pass.writes
+                .extend(listed.with_finalizer.iter().filter_map(|key| cache.get(key)?.release.as_deref().cloned()));
+        }
         self.report_ignored_settings(&pass);
         self.defer_if_cache_stale(&mut report, &pass.writes, started);
         let (coverage, gauges) = (report.coverage, pass.take_gauges());
         self.statuses.record(report, &mut self.affected, &self.cause, started);
+        self.statuses.keep_only(policies, &mut self.affected);
         (self.at_rest, self.has_judged) = (pass.writes.is_empty(), true);
         self.backoff.keep_only(&pass.writes);
         self.wanted = pass.writes;
@@ -258,6 +288,7 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
             return;
         };
         let gap = Gap::lag(format!("waiting to see {address} as it was last written"));
+        self.has_deferred = !report.verdicts.is_empty();
         report.verdicts.values_mut().for_each(|verdict| verdict.defer(&gap));
         self.schedule_pass(now + LONGEST_REST);
     }

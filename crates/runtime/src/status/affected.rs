@@ -6,15 +6,15 @@ use std::{
 };
 
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use statute_object::{Address, Body, Digest, Key, Meta, Resource, Write};
+
+use statute_object::{Body, Digest, Key, Meta, Resource, Write};
 use statute_policy::{Cache, MarkAffected, PolicyKind, Selection, Watches, cache::Entry};
 use statute_status::{Mode, ScopePath, Target, Verdict};
 use statute_topology::{Gateway, GrpcRoute, HttpRoute, ListenerSet};
 use tokio::time::Instant;
 
 use crate::{
+    cache::packed::{Dictionary, Packed, status_of},
     status::{
         affected_edit::{ConditionEditor, Place, Wanted},
         due_queue::DueQueue,
@@ -28,12 +28,17 @@ const ATTEMPTS: u32 = 5;
 /// The wait before the second attempt. Each later one is four times as long.
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 
-/// The status of a Gateway or a route, as JSON.
-#[derive(PartialEq)]
+/// The status of a Gateway or a route.
 pub(crate) struct TargetStatus {
     resource_version: String,
     generation: i64,
-    status: String,
+    status: Packed,
+}
+
+impl PartialEq for TargetStatus {
+    fn eq(&self, other: &Self) -> bool {
+        self.resource_version == other.resource_version
+    }
 }
 
 impl Entry for TargetStatus {
@@ -41,12 +46,9 @@ impl Entry for TargetStatus {
     const WAKES: bool = false;
 
     fn decode(meta: Meta, json: &str, _previous: Option<&Self>) -> Self {
-        #[derive(Deserialize)]
-        struct Manifest<'a> {
-            #[serde(borrow)]
-            status: &'a RawValue,
-        }
-        let status = serde_json::from_str(json).map_or("{}", |manifest: Manifest<'_>| manifest.status.get()).into();
+        static DICTIONARY: Dictionary = Dictionary::new();
+        let status = status_of(json).unwrap_or("{}");
+        let status = Packed::new(status, &DICTIONARY, status.contains("\"parents\"") && status.contains("Affected"));
         Self { resource_version: meta.resource_version, generation: meta.generation, status }
     }
 }
@@ -59,6 +61,9 @@ pub(crate) fn watch<K: PolicyKind>(mark_affected: MarkAffected, watches: &mut Wa
     let marked = all.filter(|resource| mark_affected != MarkAffected::None && K::TARGETS.contains(&resource.kind));
     marked.map(|resource| (resource, watches.add(resource, Selection::default()))).collect()
 }
+
+/// An object, with the position of its type among the [`TargetStatuses`].
+type Address = (usize, Key);
 
 type ConditionPlace = (Address, Place);
 
@@ -85,8 +90,8 @@ pub(crate) struct AffectedConditions<'a> {
 impl<'a> AffectedConditions<'a> {
     pub(crate) fn new(kind: &'static str, mark_affected: MarkAffected, objects: &'a TargetStatuses) -> Self {
         let (mut queue, started) = (DueQueue::new(), Instant::now());
-        for (resource, cache) in objects {
-            cache.all().keys().for_each(|key| queue.push(resource.at(key.clone()), started));
+        for (position, (_, cache)) in objects.iter().enumerate() {
+            cache.all().keys().for_each(|key| queue.push((position, key.clone()), started));
         }
         Self {
             condition: format!("kuadrant.io/{kind}Affected"),
@@ -126,19 +131,19 @@ impl<'a> AffectedConditions<'a> {
     fn positions<'b>(&'b self, targets: &'b [Target], path: &'b [Target]) -> impl Iterator<Item = ConditionPlace> + 'b {
         let route = path.route().filter(|_| self.mark_affected == MarkAffected::All);
         path.iter().filter(|target| targets.contains(target)).chain(route).filter_map(|target| {
-            let (resource, _) = self.objects.iter().find(|(resource, _)| resource.kind == target.kind)?;
+            let position = self.objects.iter().position(|(resource, _)| resource.kind == target.kind)?;
             let place = if target.is_route() {
                 Place::Under(path.gateway()?.object.clone())
             } else {
                 target.section.clone().map_or(Place::Whole, Place::Listener)
             };
-            Some((resource.at(target.object.clone()), place))
+            Some(((position, target.object.clone()), place))
         })
     }
 
     pub(crate) fn notice_changes(&mut self) {
-        for (resource, cache) in self.objects {
-            cache.take_changes().into_iter().for_each(|key| self.queue.push(resource.at(key), self.started));
+        for (position, (_, cache)) in self.objects.iter().enumerate() {
+            cache.take_changes().into_iter().for_each(|key| self.queue.push((position, key), self.started));
         }
     }
 
@@ -158,7 +163,9 @@ impl<'a> AffectedConditions<'a> {
 
     /// A conflict or a throttled write counts as no attempt. After a success, the watch brings the object back to the queue.
     pub(crate) fn finish(&mut self, write: &Write, outcome: &WriteOutcome, now: Instant) {
-        let Some(attempts) = self.attempts.get_mut(&write.address).filter(|_| *outcome != WriteOutcome::Done) else {
+        let position = self.objects.iter().position(|(resource, _)| *resource == write.address.resource);
+        let address = (position.unwrap_or_default(), write.address.key.clone());
+        let Some(attempts) = self.attempts.get_mut(&address).filter(|_| *outcome != WriteOutcome::Done) else {
             return;
         };
         let pause = match outcome {
@@ -169,7 +176,7 @@ impl<'a> AffectedConditions<'a> {
         if let Some(pause) = pause {
             (attempts.count, attempts.next) = (attempts.count.saturating_sub(1), now + pause);
         }
-        self.queue.push(write.address.clone(), attempts.next);
+        self.queue.push(address, attempts.next);
     }
 
     fn wanted(&self, address: &Address) -> Wanted {
@@ -182,9 +189,12 @@ impl<'a> AffectedConditions<'a> {
     }
 
     fn plan(&mut self, address: &Address, now: Instant) -> Option<Write> {
-        let stored = self.objects.iter().find(|(resource, _)| *resource == address.resource)?.1.get(&address.key);
+        let (resource, cache) = self.objects.get(address.0)?;
+        let stored = cache.get(&address.1).map(|stored| (stored.status.json(), stored));
         let wanted = self.wanted(address);
-        let Some(stored) = stored.filter(|stored| !wanted.is_empty() || stored.status.contains(&self.condition)) else {
+        let Some((status, stored)) =
+            stored.filter(|(status, _)| !wanted.is_empty() || status.contains(&self.condition))
+        else {
             self.attempts.remove(address);
             return None;
         };
@@ -194,7 +204,7 @@ impl<'a> AffectedConditions<'a> {
             generation: stored.generation,
             now: Timestamp::now(),
         };
-        let status = editor.edit(&stored.status, &wanted)?;
+        let status = editor.edit(&status, &wanted)?;
 
         let aim = Digest::of(&(wanted.iter().collect::<Vec<_>>(), stored.generation));
         let attempts = self.attempts.entry(address.clone()).or_insert(Attempts { aim, count: 0, next: now });
@@ -210,7 +220,7 @@ impl<'a> AffectedConditions<'a> {
         }
         attempts.next = now + FIRST_WAIT * 4_u32.pow(attempts.count);
         attempts.count += 1;
-        let meta = Meta { resource_version: stored.resource_version.clone(), ..Meta::ours(&address.key) };
-        Some(Write::status(address.resource, &meta, &status))
+        let meta = Meta { resource_version: stored.resource_version.clone(), ..Meta::ours(&address.1) };
+        Some(Write::status(*resource, &meta, &status))
     }
 }

@@ -1,11 +1,11 @@
 //! The latest verdict on each policy, and the queue of statuses that may need writing.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use statute_object::{Key, Meta, Write};
 use statute_policy::{Cache, FullStatus, PolicyKind, Report};
-use statute_status::{ConditionType, Confirmed, Phase, PolicyStatus, Reason, Verdict};
+use statute_status::{ConditionType, Confirmed, Phase, Policy, PolicyStatus, Reason, Verdict};
 use tokio::time::Instant;
 use tracing::Span;
 
@@ -30,7 +30,7 @@ const LONGEST_HOLD: Duration = Duration::from_mins(1);
 
 pub(crate) struct StatusQueue<K: PolicyKind> {
     stored: Cache<StoredPolicy<K>>,
-    entries: BTreeMap<Key, StatusEntry<K>>,
+    entries: BTreeMap<Key, Box<StatusEntry<K>>>,
     legacy_enforced: bool,
     queue: DueQueue<Key>,
     backoff: WriteBackoff,
@@ -68,6 +68,22 @@ pub(crate) struct StatusWrite {
 }
 
 impl<K: PolicyKind> StatusEntry<K> {
+    fn new(verdict: Verdict<K::Rule>, details: K::Details, confirmed: Confirmed) -> Self {
+        Self { verdict, details, confirmed, cause: Span::none(), written: None, hold: None, unprogrammed_since: None }
+    }
+
+    /// Takes in another verdict. If that differs, returns what has happened to the policy.
+    fn update(&mut self, mut verdict: Verdict<K::Rule>, details: K::Details) -> Option<&'static str> {
+        self.confirmed.apply(&mut verdict);
+        let (old, old_details) =
+            (std::mem::replace(&mut self.verdict, verdict), std::mem::replace(&mut self.details, details));
+        if old == self.verdict && old_details == self.details {
+            return None;
+        }
+        self.hold.iter_mut().for_each(|hold| hold.is_checked = false);
+        Some(if old.policy().meta.generation == self.verdict.policy().meta.generation { "affected" } else { "edited" })
+    }
+
     fn status(&self, old: Option<&PolicyStatus>, legacy_enforced: bool) -> PolicyStatus {
         let mut new = self.verdict.status(K::RESOURCE.kind, old, Timestamp::now());
         new.conditions.retain(|condition| !K::LEFTOVER_CONDITIONS.contains(&condition.r#type.as_str()));
@@ -109,49 +125,41 @@ impl<K: PolicyKind> StatusQueue<K> {
         cause: &Span,
         now: Instant,
     ) {
-        let mut earlier = std::mem::take(&mut self.entries);
         for (key, mut verdict) in report.verdicts {
-            let stored = self.stored.get(&key);
-            let meta = &verdict.policy().meta;
-            let unjudged =
-                stored.as_ref().and_then(|stored| stored.summary.observed_generation) != Some(meta.generation);
-            let mut old = earlier.remove(&key);
-            old.take_if(|entry| entry.verdict.policy().meta.uid != meta.uid);
-            let same_generation =
-                old.as_ref().filter(|entry| entry.verdict.policy().meta.generation == meta.generation);
-            let unprogrammed_since = same_generation.map_or(unjudged.then_some(now), |entry| entry.unprogrammed_since);
-
-            let recall = || Confirmed::recall(&verdict, stored.and_then(|stored| stored.status()).as_ref());
-            let mut confirmed = old.as_mut().map_or_else(recall, |entry| std::mem::take(&mut entry.confirmed));
-            confirmed.apply(&mut verdict);
-            let details = report.details.remove(&key).unwrap_or_default();
-            let changed = old.as_ref().is_none_or(|entry| entry.verdict != verdict || entry.details != details);
-            if changed {
-                affected.update(&key, Some(&verdict));
-                self.progressed = Instant::now();
-            }
-            let written = old.as_ref().and_then(|entry| entry.written);
-            let hold = old
-                .as_ref()
-                .and_then(|entry| entry.hold)
-                .map(|hold| Hold { is_checked: hold.is_checked && !changed, ..hold });
-            let generation = verdict.policy().meta.generation;
-            let event = match &old {
-                None => "seen",
-                Some(entry) if entry.verdict.policy().meta.generation != generation => "edited",
-                Some(_) => "affected",
+            let (details, policy) = (report.details.remove(&key).unwrap_or_default(), verdict.policy().clone());
+            let meta = &policy.meta;
+            let event = if let Some(entry) =
+                self.entries.get_mut(&key).filter(|entry| entry.verdict.policy().meta.uid == meta.uid)
+            {
+                entry.update(verdict, details)
+            } else {
+                let status = self.stored.get(&key).and_then(|stored| stored.status());
+                let mut confirmed = Confirmed::recall(&verdict, status.as_ref());
+                confirmed.apply(&mut verdict);
+                self.entries.insert(key.clone(), Box::new(StatusEntry::new(verdict, details, confirmed)));
+                Some("seen")
             };
-            let judged = || tracing::info_span!(parent: cause, "judge", policy = %K::RESOURCE.at(key.clone()), generation, event);
-            let cause = old.filter(|_| !changed).map_or_else(judged, |entry| entry.cause);
-            self.entries.insert(
-                key.clone(),
-                StatusEntry { verdict, details, confirmed, cause, written, hold, unprogrammed_since },
-            );
-            if changed {
-                self.enqueue(key, now);
+            let Some((event, entry)) = event.zip(self.entries.get_mut(&key)) else { continue };
+            let generation = meta.generation;
+            if event != "affected" {
+                let judged = self.stored.get(&key).and_then(|stored| stored.summary.observed_generation);
+                entry.unprogrammed_since = (judged != Some(generation)).then_some(now);
             }
+            entry.cause =
+                tracing::info_span!(parent: cause, "judge", policy = %K::RESOURCE.at(key.clone()), generation, event);
+            affected.update(&key, Some(&entry.verdict));
+            self.progressed = Instant::now();
+            self.enqueue(key, now);
         }
-        for key in earlier.into_keys() {
+    }
+
+    /// Forgets every policy but these, which are sorted by their keys and have all been recorded.
+    pub(crate) fn keep_only(&mut self, policies: &[Arc<Policy<K::Rule>>], affected: &mut AffectedConditions<'_>) {
+        if self.entries.len() == policies.len() {
+            return;
+        }
+        let is_gone = |key: &Key, _: &mut _| policies.binary_search_by(|policy| policy.key.cmp(key)).is_err();
+        for (key, _) in self.entries.extract_if(.., is_gone) {
             affected.update::<K::Rule>(&key, None);
             self.backoff.forget(&K::RESOURCE.at(key));
         }

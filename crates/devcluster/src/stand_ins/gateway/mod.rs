@@ -1,5 +1,6 @@
 //! A stand-in for Istio's and Envoy Gateway's controllers. It gives each Gateway a real Envoy, and a Pod that stands for it.
 
+mod prompt;
 mod proxy;
 mod routes;
 mod snapshot;
@@ -22,6 +23,7 @@ use tokio::{
     task::JoinSet,
 };
 
+pub use self::prompt::PromptProxies;
 use self::{proxy::GatewayProxy, snapshot::Snapshot};
 use crate::{Cluster, Envoy, Port, Server, StandInMode, StandIns, Switch, cluster::api, envoy, eventually};
 
@@ -72,16 +74,7 @@ impl Gateways {
     ) -> anyhow::Result<Self> {
         let (module, _) = (envoy::module()?, Envoy::program()?);
         let sha256 = hex::encode(Sha256::digest(std::fs::read(&module)?));
-        // A backend that is slow on a busy machine must not pass for one that denies, or allows.
-        let timeouts = json!({"authTimeout": "10s", "limitTimeout": "10s"});
-        for (name, data) in
-            [("filter-module", json!({"url": MODULE_URL, "sha256": sha256})), ("filter-settings", timeouts)]
-        {
-            let metadata = json!({"name": name, "namespace": statute_policy::DEFAULT_NAMESPACE});
-            cluster
-                .apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}))
-                .await?;
-        }
+        choose_module(cluster, &sha256).await?;
         cluster.apply_yaml("{apiVersion: v1, kind: Namespace, metadata: {name: envoy-gateway-system}}").await?;
 
         let (echo, folder) = (Server::echo().await?, cluster.folder().join("gateways"));
@@ -128,6 +121,12 @@ impl Gateways {
         eventually("the gateways' proxies", are_current).await
     }
 
+    /// Kills a Gateway's Envoy, and starts another on the same ports.
+    pub async fn restart(&self, gateway: &Key) -> anyhow::Result<()> {
+        let State { site, proxies } = &mut *self.state.lock().await;
+        proxies.get_mut(gateway).with_context(|| format!("{gateway} has no proxy"))?.restart(site).await
+    }
+
     /// Where each listener serves, by `<namespace>/<gateway>/<listener>`.
     pub async fn listeners(&self) -> BTreeMap<String, SocketAddr> {
         let state = self.state.lock().await;
@@ -151,6 +150,17 @@ impl Gateways {
     pub async fn stats(&self) -> BTreeMap<Key, SocketAddr> {
         self.state.lock().await.proxies.iter().map(|(key, proxy)| (key.clone(), proxy.stats())).collect()
     }
+}
+
+async fn choose_module(cluster: &Cluster, sha256: &str) -> anyhow::Result<()> {
+    // A backend that is slow on a busy machine must not pass for one that denies, or allows.
+    let timeouts = json!({"authTimeout": "10s", "limitTimeout": "10s"});
+    for (name, data) in [("filter-module", json!({"url": MODULE_URL, "sha256": sha256})), ("filter-settings", timeouts)]
+    {
+        let metadata = json!({"name": name, "namespace": statute_policy::DEFAULT_NAMESPACE});
+        cluster.apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})).await?;
+    }
+    Ok(())
 }
 
 async fn follow(state: Arc<Mutex<State>>, switch: Switch, changed: Arc<Notify>) {

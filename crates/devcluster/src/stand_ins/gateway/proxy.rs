@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, fs, net::SocketAddr, path::PathBuf, sync::Arc};
 
 use anyhow::ensure;
-use kube::api::{DeleteParams, Patch, PatchParams};
+use kube::{
+    Client,
+    api::{DeleteParams, Patch, PatchParams},
+};
 use serde_json::json;
 use statute_object::{Digest, Key};
 
@@ -36,21 +39,24 @@ impl GatewayProxy {
         let key = gateway.node.key();
         let folder = site.folder.join(format!("{}.{}", key.namespace, key.name));
         fs::create_dir_all(&folder)?;
-        let [listeners, clusters] = [xds::LISTENERS, xds::CLUSTERS].map(|name| xds::source(&folder, name));
-        let log = folder.join("envoy.log");
         let mut files = Files { folder, ports: BTreeMap::new(), listeners: BTreeMap::new(), versions: BTreeMap::new() };
         files.write(site, gateway)?;
-        let bootstrap = json!({
-            "node": {"id": key.to_string(), "cluster": key.to_string()},
-            "dynamic_resources": {"lds_config": listeners, "cds_config": clusters},
-        });
         Ok(Self {
             gateway: key.clone(),
             provider: gateway.provider,
-            envoy: Envoy::start(bootstrap, &log)?,
+            envoy: files.start_envoy(key)?,
             files,
             has_pod: false,
         })
+    }
+
+    /// Its Pod goes first, and comes back with the next [`Self::announce`].
+    pub(super) async fn restart(&mut self, site: &Site) -> anyhow::Result<()> {
+        self.remove(site).await?;
+        self.has_pod = false;
+        self.envoy.kill()?;
+        self.envoy = self.files.start_envoy(&self.gateway)?;
+        Ok(())
     }
 
     pub(super) fn serves(&self, gateway: &Gateway<'_>) -> bool {
@@ -62,32 +68,19 @@ impl GatewayProxy {
         if self.has_pod { self.files.write(site, gateway) } else { Ok(()) }
     }
 
-    /// Makes its Pod, with the labels and the port that the real gateway would give it, once Envoy is ready.
+    /// Makes its Pod once Envoy is ready.
     pub(super) async fn announce(&mut self, site: &Site, gateway: &Gateway<'_>) -> anyhow::Result<()> {
         if self.has_pod {
             return Ok(());
         }
         self.envoy.get("/ready").await?;
-        let Key { namespace, name } = &self.gateway;
-        let (labels, port) = match self.provider {
-            Provider::Istio => (json!({"gateway.networking.k8s.io/gateway-name": name}), "http-envoy-prom"),
-            Provider::EnvoyGateway => (
-                json!({"gateway.envoyproxy.io/owning-gateway-namespace": namespace, "gateway.envoyproxy.io/owning-gateway-name": name}),
-                "metrics",
-            ),
-        };
-        let container = json!({"name": "envoy", "image": "stand-in", "ports": [{"name": port, "containerPort": self.stats().port()}]});
-        let pod = self.pod();
-        let manifest = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": pod.name, "labels": labels}, "spec": {"containers": [container]}});
-        let pods = api(site.client.clone(), "Pod", &pod.namespace)?;
-        pods.patch(&pod.name, &PatchParams::apply("devcluster"), &Patch::Apply(manifest)).await?;
-        pods.patch_status(&pod.name, &PatchParams::default(), &Patch::Merge(ready_on_loopback())).await?;
+        create_pod(&site.client, &self.gateway, self.provider, self.stats().port()).await?;
         self.has_pod = true;
         self.files.write(site, gateway)
     }
 
-    pub(super) async fn remove(self, site: &Site) -> anyhow::Result<()> {
-        let pod = self.pod();
+    pub(super) async fn remove(&self, site: &Site) -> anyhow::Result<()> {
+        let pod = pod_of(&self.gateway, self.provider);
         match api(site.client.clone(), "Pod", &pod.namespace)?.delete(&pod.name, &DeleteParams::default()).await {
             Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
             result => Ok(result.map(drop)?),
@@ -116,17 +109,45 @@ impl GatewayProxy {
     pub(super) fn stats(&self) -> SocketAddr {
         self.envoy.admin()
     }
+}
 
-    fn pod(&self) -> Key {
-        let Key { namespace, name } = &self.gateway;
-        match self.provider {
-            Provider::Istio => self.gateway.sibling(format!("{name}-istio")),
-            Provider::EnvoyGateway => Key::new("envoy-gateway-system", format!("envoy-{namespace}-{name}")),
-        }
+fn pod_of(gateway: &Key, provider: Provider) -> Key {
+    let Key { namespace, name } = gateway;
+    match provider {
+        Provider::Istio => gateway.sibling(format!("{name}-istio")),
+        Provider::EnvoyGateway => Key::new("envoy-gateway-system", format!("envoy-{namespace}-{name}")),
     }
 }
 
+/// A ready Pod, with the labels and the port that the real gateway would give it.
+pub(super) async fn create_pod(client: &Client, gateway: &Key, provider: Provider, stats: u16) -> anyhow::Result<()> {
+    let Key { namespace, name } = gateway;
+    let (labels, port) = match provider {
+        Provider::Istio => (json!({"gateway.networking.k8s.io/gateway-name": name}), "http-envoy-prom"),
+        Provider::EnvoyGateway => (
+            json!({"gateway.envoyproxy.io/owning-gateway-namespace": namespace, "gateway.envoyproxy.io/owning-gateway-name": name}),
+            "metrics",
+        ),
+    };
+    let container = json!({"name": "envoy", "image": "stand-in", "ports": [{"name": port, "containerPort": stats}]});
+    let pod = pod_of(gateway, provider);
+    let manifest = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": pod.name, "labels": labels}, "spec": {"containers": [container]}});
+    let pods = api(client.clone(), "Pod", &pod.namespace)?;
+    pods.patch(&pod.name, &PatchParams::apply("devcluster"), &Patch::Apply(manifest)).await?;
+    pods.patch_status(&pod.name, &PatchParams::default(), &Patch::Merge(ready_on_loopback())).await?;
+    Ok(())
+}
+
 impl Files {
+    fn start_envoy(&self, gateway: &Key) -> anyhow::Result<Envoy> {
+        let [listeners, clusters] = [xds::LISTENERS, xds::CLUSTERS].map(|name| xds::source(&self.folder, name));
+        let bootstrap = json!({
+            "node": {"id": gateway.to_string(), "cluster": gateway.to_string()},
+            "dynamic_resources": {"lds_config": listeners, "cds_config": clusters},
+        });
+        Envoy::start(bootstrap, &self.folder.join("envoy.log"))
+    }
+
     fn write(&mut self, site: &Site, gateway: &Gateway<'_>) -> anyhow::Result<()> {
         self.listeners = gateway.node.http_listeners().map(|listener| (listener.name.clone(), listener.port)).collect();
         for port in self.listeners.values() {

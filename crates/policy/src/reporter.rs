@@ -1,0 +1,56 @@
+//! A pass's report, for a kind that judges each Gateway again only when something there has changed.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use statute_object::{Key, Memo};
+use statute_status::{AllFindings, Findings, Policy, PolicyIndex};
+
+use crate::{Coverage, PolicyKind, Report};
+
+/// What [`Reporter`] needs of one Gateway: all that its policies' verdicts depend on.
+pub trait Judged<R>: PartialEq {
+    /// How they fare there. `last` is for [`Findings::new`].
+    fn judge(&self, last: Option<&Findings<R>>) -> (Findings<R>, Coverage);
+}
+
+/// Remembers each Gateway's findings.
+pub struct Reporter<R, I> {
+    judged: Memo<Key, I, (Findings<R>, Coverage)>,
+    findings: AllFindings<R>,
+    has_reported: bool,
+}
+
+impl<R, I> Default for Reporter<R, I> {
+    fn default() -> Self {
+        Self { judged: Memo::default(), findings: AllFindings::default(), has_reported: false }
+    }
+}
+
+impl<R: Eq, I: Judged<R>> Reporter<R, I> {
+    /// The first report is on all policies. A later one is on those that have `changed` in the index, and on those that fare differently on some Gateway.
+    pub fn changes<'a, K: PolicyKind<Rule = R>>(
+        &mut self,
+        index: &PolicyIndex<R>,
+        mut changed: BTreeSet<Key>,
+        gateways: impl IntoIterator<Item = (&'a Key, I)>,
+    ) -> Report<K> {
+        let all: Vec<_> = gateways
+            .into_iter()
+            .map(|(key, inputs)| {
+                (key, self.judged.revise(key, inputs, |inputs, last| inputs.judge(last.map(|(_, last)| &last.0))))
+            })
+            .collect();
+        self.judged.sweep();
+        if !std::mem::replace(&mut self.has_reported, true) {
+            changed.extend(index.by_name().map(|policy| policy.key.clone()));
+        }
+        changed.append(&mut self.findings.update(all.iter().map(|(key, judged)| (*key, &judged.0))));
+        Report::new(self.findings.verdicts(index, changed), all.iter().map(|(_, judged)| judged.1).sum())
+    }
+}
+
+/// Some policies in the order that [`crate::Controller::reconcile_changes`] takes.
+pub fn by_key<R>(mut policies: Vec<Arc<Policy<R>>>) -> Vec<Arc<Policy<R>>> {
+    policies.sort_by(|one, other| one.key.cmp(&other.key));
+    policies
+}
