@@ -211,7 +211,7 @@ async fn while_an_override_lands_each_request_meets_the_old_limit_or_the_new() {
             env.until(LIMITADOR, |list| entries(list) == ["shop/a all 0", "shop/b all 0"]).await;
         })
         .await;
-    assert_eq!(Vec::from_iter(statuses.into_keys()), [429]);
+    assert_eq!(statuses.into_keys().collect::<Vec<_>>(), [429]);
 
     // However many hosts there are, this takes one entry of the list.
     rig.serve(&[&on_all("{shared: true, rates: [{limit: 1, window: 1h}], counters: [{expression: request.host}]}")])

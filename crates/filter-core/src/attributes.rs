@@ -33,7 +33,7 @@ impl Attributes<'_> {
         let Self { request, proxy, .. } = self;
         match path {
             ["request", "headers"] => {
-                Some(map(request.headers.iter().map(|(name, value)| (&**name, value.as_str().into()))))
+                Some(map(request.headers.iter().map(|header| (&*header.key, header.value.as_str().into()))))
             }
             ["request", "headers", name] => request.header(name).map(Into::into),
             ["request", "model"] => self.model.map(Into::into),

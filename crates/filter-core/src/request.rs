@@ -1,8 +1,8 @@
 //! A request's headers.
 
-use std::collections::{BTreeMap, btree_map::Entry};
+use std::collections::BTreeMap;
 
-use crate::proxy::lossy;
+use crate::{backend::proto::HeaderValue, proxy::lossy};
 
 /// Headers to set, or with no value, to remove.
 pub type HeaderChanges = BTreeMap<String, Option<String>>;
@@ -10,21 +10,20 @@ pub type HeaderChanges = BTreeMap<String, Option<String>>;
 /// The headers of a request, pseudo-headers included.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request {
-    pub(crate) headers: BTreeMap<String, String>,
+    /// Each name once. Envoy admits few, and a list is quicker than a map to make, to search and to encode.
+    pub(crate) headers: Vec<HeaderValue>,
     has_body: bool,
 }
 
 impl Request {
     /// Names are in lower case, as Envoy has them. The values of a repeated header are joined.
     pub fn new(given: impl IntoIterator<Item = (String, Vec<u8>)>) -> Self {
-        let mut headers = BTreeMap::<String, String>::new();
-        for (name, value) in given {
-            match headers.entry(name) {
-                Entry::Vacant(first) => drop(first.insert(lossy(value))),
-                Entry::Occupied(mut earlier) => {
-                    let separator = if earlier.key() == "cookie" { "; " } else { "," };
-                    earlier.get_mut().extend([separator, &lossy(value)]);
-                }
+        let given = given.into_iter();
+        let mut headers = Vec::<HeaderValue>::with_capacity(given.size_hint().0);
+        for (key, value) in given {
+            match headers.iter_mut().find(|earlier| earlier.key == key) {
+                None => headers.push(HeaderValue { key, value: lossy(value) }),
+                Some(earlier) => earlier.value.extend([if key == "cookie" { "; " } else { "," }, &lossy(value)]),
             }
         }
         Self { headers, has_body: false }
@@ -47,7 +46,7 @@ impl Request {
     }
 
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name).map(String::as_str)
+        self.headers.iter().find(|header| header.key == name).map(|header| &*header.value)
     }
 
     pub(crate) fn host(&self) -> &str {
@@ -64,7 +63,8 @@ impl Request {
     }
 
     pub(crate) fn url_path(&self) -> &str {
-        self.path().split(['?', '#']).next().unwrap_or_default()
+        let path = self.path();
+        memchr::memchr2(b'?', b'#', path.as_bytes()).and_then(|end| path.get(..end)).unwrap_or(path)
     }
 
     pub(crate) fn query(&self) -> &str {
@@ -80,10 +80,13 @@ impl Request {
 
     pub(crate) fn apply(&mut self, changes: &HeaderChanges) {
         for (name, value) in changes {
-            drop(match value {
-                Some(value) => self.headers.insert(name.clone(), value.clone()),
-                None => self.headers.remove(name),
-            });
+            self.set(name, value.clone());
         }
+    }
+
+    /// With no value, it is removed.
+    pub(crate) fn set(&mut self, name: &str, value: Option<String>) {
+        self.headers.retain(|header| header.key != name);
+        self.headers.extend(value.map(|value| HeaderValue { key: name.into(), value }));
     }
 }

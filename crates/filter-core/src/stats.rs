@@ -83,6 +83,21 @@ impl Counter<'_> {
         Counter::InDoubt,
     ];
 
+    /// Appends what tells it from every other, which is much quicker than its name.
+    pub fn write_key(&self, key: &mut Vec<u8>) {
+        match *self {
+            Self::InDoubt => {}
+            Self::Total(outcome) => key.push(outcome as u8),
+            Self::Policy { outcome, kind, policy, limit } => {
+                // The kinds' first letters differ, and no policy's name has a space.
+                key.extend([outcome as u8, kind.bytes().next().unwrap_or_default()]);
+                for part in [policy, " ", limit] {
+                    key.extend_from_slice(part.as_bytes());
+                }
+            }
+        }
+    }
+
     /// Appends its name, such as `statute_filter_decisions__denied__RateLimitPolicy__shop__orders__per_user`.
     pub fn write_name(&self, name: &mut String) {
         name.push_str(PREFIX);

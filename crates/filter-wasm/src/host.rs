@@ -11,8 +11,9 @@ use statute_filter_core::{
 /// Envoy never drops a counter while the module is loaded, so this outlasts each configuration.
 #[derive(Default)]
 struct Counters {
-    ids: HashMap<String, u32>,
-    name: String,
+    /// By [`Counter::write_key`].
+    ids: HashMap<Vec<u8>, u32>,
+    key: Vec<u8>,
 }
 
 thread_local! {
@@ -44,13 +45,18 @@ impl Proxy for Envoy {
 
 /// A counter's ID, unless there are too many.
 pub(crate) fn define(counter: Counter<'_>) -> Option<u32> {
-    COUNTERS.with_borrow_mut(|Counters { ids, name }| {
-        name.clear();
-        counter.write_name(name);
-        if !ids.contains_key(name) && ids.len() < MAX_COUNTERS {
-            ids.insert(name.clone(), hostcalls::define_metric(MetricType::Counter, name).ok()?);
+    COUNTERS.with_borrow_mut(|Counters { ids, key }| {
+        key.clear();
+        counter.write_key(key);
+        let known = ids.get(key).copied();
+        if known.is_some() || ids.len() >= MAX_COUNTERS {
+            return known;
         }
-        ids.get(name).copied()
+        let mut name = String::new();
+        counter.write_name(&mut name);
+        let id = hostcalls::define_metric(MetricType::Counter, &name).ok()?;
+        ids.insert(key.clone(), id);
+        Some(id)
     })
 }
 

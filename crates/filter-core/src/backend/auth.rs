@@ -32,7 +32,7 @@ pub(crate) fn check(
     };
     let (source, connection) = loaded.connections.of(request, proxy);
     if auth.session.is_some() {
-        request.apply(&[(TOKEN_HEADER.into(), token)].into());
+        request.set(TOKEN_HEADER, token);
     }
     let http = HttpRequest {
         method: request.method().into(),
@@ -47,14 +47,14 @@ pub(crate) fn check(
             source: peer(source),
             destination: peer(connection.destination.clone()),
             request: proto::Request { time: Some(proxy.now().into()), http },
-            context_extensions: [("host".into(), auth.config.to_string())].into(),
+            context_extensions: vec![HeaderValue { key: "host".into(), value: auth.config.to_string() }],
             metadata_context: proto::Metadata {},
         },
     };
     let encoded = message.encode_to_vec();
     request.headers = message.attributes.request.http.headers;
     if auth.session.is_some() {
-        request.headers.remove(TOKEN_HEADER);
+        request.set(TOKEN_HEADER, None);
     }
     call(&loaded.auth.with(auth.call), proto::AUTHORIZATION, "Check", encoded)
 }

@@ -1,8 +1,6 @@
 //! The fields that we use of the messages of `ext_authz` and of Limitador, under their own names and numbers.
 #![expect(missing_docs, reason = "the messages and their fields are other projects'")]
 
-use std::collections::BTreeMap;
-
 use prost::Message;
 use prost_types::{Duration, Struct, Timestamp};
 
@@ -25,8 +23,8 @@ pub struct AttributeContext {
     pub destination: Peer,
     #[prost(message, required, tag = "4")]
     pub request: Request,
-    #[prost(btree_map = "string, string", tag = "10")]
-    pub context_extensions: BTreeMap<String, String>,
+    #[prost(message, repeated, tag = "10")]
+    pub context_extensions: Vec<HeaderValue>,
     #[prost(message, required, tag = "11")]
     pub metadata_context: Metadata,
 }
@@ -66,8 +64,8 @@ pub struct Request {
 pub struct HttpRequest {
     #[prost(string, tag = "2")]
     pub method: String,
-    #[prost(btree_map = "string, string", tag = "3")]
-    pub headers: BTreeMap<String, String>,
+    #[prost(message, repeated, tag = "3")]
+    pub headers: Vec<HeaderValue>,
     #[prost(string, tag = "4")]
     pub path: String,
     #[prost(string, tag = "5")]
@@ -119,8 +117,8 @@ pub struct HeaderValueOption {
     pub header: HeaderValue,
 }
 
-/// Also an entry of a descriptor.
-#[derive(Clone, PartialEq, Message)]
+/// Also an entry of a descriptor, or of a map of strings, which has the same encoding.
+#[derive(Clone, PartialEq, Eq, Message)]
 pub struct HeaderValue {
     #[prost(string, tag = "1")]
     pub key: String,

@@ -182,6 +182,13 @@ fn number(scanner: &Scanner) -> Option<u64> {
     (number.is_finite() && number >= 0.0).then(|| (number.ceil() as u32).into())
 }
 
+/// As `strip_prefix`, which in WebAssembly compares byte by byte.
+fn after_prefix<'a>(bytes: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
+    let (start, rest) = bytes.split_at_checked(prefix.len())?;
+    let ((words, tail), (expected, expected_tail)) = (start.as_chunks::<8>(), prefix.as_chunks::<8>());
+    (words.iter().zip(expected).all(|(word, expected)| word == expected) && tail == expected_tail).then_some(rest)
+}
+
 /// What the JSON of a response has said so far.
 #[derive(Debug, Default)]
 pub(super) struct Tally {
@@ -268,7 +275,7 @@ impl Tally {
         self.skip(json.len());
         let (mut rest, mut is_opening) = (json, !std::mem::replace(&mut self.event.has_begun, true));
         if is_opening
-            && let Some(after) = json.strip_prefix(&*self.opening.bytes).filter(|after| after.len() < json.len())
+            && let Some(after) = after_prefix(json, &self.opening.bytes).filter(|after| after.len() < json.len())
         {
             self.scanner.resume(&self.opening.scanner);
             (rest, is_opening) = (after, false);

@@ -1,5 +1,7 @@
 //! The messages of `ext_authz`.
 
+use std::collections::BTreeMap;
+
 use percent_encoding::percent_decode_str;
 use prost::Message;
 use prost_types::{ListValue, Struct, value::Kind};
@@ -23,8 +25,12 @@ pub struct Check {
 impl Check {
     /// Reads a `CheckRequest`.
     pub fn decode(message: &[u8]) -> anyhow::Result<Self> {
-        let mut given = CheckRequest::decode(message)?.attributes;
+        let given = CheckRequest::decode(message)?.attributes;
         let HttpRequest { method, headers, path, host, scheme, protocol } = given.request.http;
+        let by_key = |all: Vec<HeaderValue>| {
+            all.into_iter().map(|HeaderValue { key, value }| (key, value)).collect::<BTreeMap<_, _>>()
+        };
+        let (headers, mut extensions) = (by_key(headers), by_key(given.context_extensions));
         let (url_path, query) = path.split_once('?').unwrap_or((&path, ""));
         let is_grpc = headers.get("content-type").is_some_and(|r#type| r#type.starts_with("application/grpc"));
         let grpc = url_path.strip_prefix('/').and_then(|rest| rest.split_once('/')).filter(|_| is_grpc);
@@ -32,14 +38,14 @@ impl Check {
             "id": headers.get("x-request-id"), "time": {"seconds": given.request.time.map(|time| time.seconds)},
             "method": method, "headers": headers, "path": path, "query": query, "host": host, "scheme": scheme,
             "url_path": percent_decode_str(url_path).decode_utf8_lossy(), "protocol": protocol,
-            "context_extensions": given.context_extensions, "referer": headers.get("referer"), "user_agent": headers.get("user-agent"),
+            "context_extensions": extensions, "referer": headers.get("referer"), "user_agent": headers.get("user-agent"),
             "grpc": grpc.map(|(service, method)| json!({"service": service, "method": method})),
         });
         // Authorino leaves out what is empty.
         request.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, one| !one.is_null() && *one != ""));
         let peer = |Peer { address }| json!({"address": address.socket_address.address, "port": address.socket_address.port_value});
         Ok(Self {
-            config: given.context_extensions.remove("host").unwrap_or_default(),
+            config: extensions.remove("host").unwrap_or_default(),
             attributes: json!({"request": request, "source": peer(given.source), "destination": peer(given.destination)}),
         })
     }

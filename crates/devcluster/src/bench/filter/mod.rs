@@ -28,11 +28,11 @@ use crate::usage;
 const CONNECTIONS: usize = 8;
 
 /// The means take turns, so that each meets the same noise.
-const TURNS: usize = 6;
-const TURN: usize = 4000;
+const TURNS: usize = 48;
+const TURN: usize = 1000;
 
 /// wasm-shim tries every route in turn, so it gets fewer requests, and no Gateway larger than its filter can hold.
-const SHIM_TURN: usize = 160;
+const SHIM_TURN: usize = 24;
 const SHIM_ROUTES: usize = 1000;
 
 struct Proxy<'a> {
@@ -63,7 +63,7 @@ pub(crate) async fn measure(counts: &[usize], requests: usize) -> anyhow::Result
             proxies.push((proxy, started.elapsed()));
         }
         // The first turns warm up, and reach every route.
-        let warm_up = routes.div_ceil(TURN) + 1;
+        let warm_up = routes.div_ceil(TURN) + 8;
         for turn in 0..warm_up + TURNS {
             for (proxy, _) in &mut proxies {
                 proxy

@@ -18,8 +18,8 @@ use super::{
 };
 use crate::usage;
 
-const TURNS: usize = 8;
-const FIRST_TOKENS: usize = 50;
+const TURNS: usize = 16;
+const FIRST_TOKENS: usize = 25;
 
 /// The mock's text has three pieces, so a stream has about 1,000 events.
 const REPEATS: usize = 333;
