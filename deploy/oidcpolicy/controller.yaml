@@ -56,7 +56,7 @@ rules:
     verbs: [create]
   - apiGroups: ["apiextensions.k8s.io"]
     resources: [customresourcedefinitions]
-    verbs: [get, watch]
+    verbs: [get, list, watch]
   - apiGroups: ["gateway.networking.k8s.io"]
     resources: [gatewayclasses, httproutes, grpcroutes]
     verbs: [list, watch]

@@ -56,7 +56,7 @@ rules:
     verbs: [create]
   - apiGroups: ["apiextensions.k8s.io"]
     resources: [customresourcedefinitions]
-    verbs: [get, watch]
+    verbs: [get, list, watch]
   - apiGroups: ["cert-manager.io"]
     resources: [issuers, clusterissuers]
     verbs: [list, watch]

@@ -100,15 +100,20 @@ fn limited_routes(world: &World) -> usize {
 #[test]
 fn an_override_that_does_not_fit_beside_the_limits_it_replaces_leaves_no_route_without() {
     const ROUTES: usize = 80;
-    let flags = ["--namespace-shares=shop=2"];
-    let mut world = World::new(true, &flags);
+    let large = |limit: &str| {
+        limit.replace(
+            "rates:",
+            &format!("counters: [{{expression: \"request.headers['{}']\"}}], rates:", "x".repeat(7500)),
+        )
+    };
+    let mut world = World::new(true, &[]);
     let names = (2..ROUTES).map(|number| format!("r{number}")).chain(["b".into()]);
-    world.apply(names.flat_map(|name| [route(&name), limit(&name, 1)]).map(|text| yaml(&text)));
+    world.apply(names.flat_map(|name| [route(&name), large(&limit(&name, 1))]).map(|text| yaml(&text)));
     world.settle();
     assert_eq!(limited_routes(&world), ROUTES);
 
     let all = "overrides: {limits: {all: {rates: [{limit: 2, window: 1m}]}}}";
-    world.apply([yaml(&policy(RATE_LIMIT, "all", "Gateway/gw", all))]);
+    world.apply([yaml(&policy(RATE_LIMIT, "all", "Gateway/gw", &large(all)))]);
     let mut rounds = 0;
     while world.round() {
         assert_eq!(limited_routes(&world), ROUTES, "after {rounds} rounds");
@@ -116,7 +121,7 @@ fn an_override_that_does_not_fit_beside_the_limits_it_replaces_leaves_no_route_w
         assert!(!json!(status).to_string().contains("no room"), "{status:#?}");
         rounds += 1;
         if rounds == 4 {
-            world.restart(&flags);
+            world.restart(&[]);
         }
     }
     let all = entries(&world.find("Limitador", "kuadrant-system/limitador"));

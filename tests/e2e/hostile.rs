@@ -66,7 +66,7 @@ fn long_when(name: &str) -> Vec<Value> {
 }
 
 fn many_rates(name: &str, kind: &str) -> Vec<Value> {
-    vec![route(name, (1, 1), |_| Value::Null), policy(kind, name, json!({"limits": limits(128, 32)}))]
+    vec![route(name, (1, 1), |_| Value::Null), policy(kind, name, json!({"limits": limits(160, 32)}))]
 }
 
 fn escapes(name: &str) -> Vec<Value> {

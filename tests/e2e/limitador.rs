@@ -210,8 +210,8 @@ async fn past_a_size_budget_the_newest_policy_is_refused_and_the_others_serve() 
 
     // A foreign entry takes all of a budget but for less than one entry, and then gives up the room for one.
     for (namespace, bytes, mode, phase) in [
-        ("other", 710_700, "protect", Phase::ActiveProtect),
-        ("monitor/other/route", 177_600, "monitor", Phase::ActiveMonitor),
+        ("other", 799_700, "protect", Phase::ActiveProtect),
+        ("monitor/other/route", 199_800, "monitor", Phase::ActiveMonitor),
     ] {
         let own = holds(&env, &["shop/a a 1"]).await["spec"]["limits"][0].take();
         let fill = async |filler: &[usize]| {

@@ -207,7 +207,7 @@ common:
       - {group: gateway.networking.k8s.io, resources: [gateways/status, listenersets/status], verbs: [patch]}
       {{- end }}
       - {group: events.k8s.io, resources: [events], verbs: [create]}
-      - {group: apiextensions.k8s.io, resources: [customresourcedefinitions], verbs: [get, watch]}
+      - {group: apiextensions.k8s.io, resources: [customresourcedefinitions], verbs: [get, list, watch]}
     {{- if not .values.readOnly }}
     namespace:
       # RBAC cannot restrict `create` by name.

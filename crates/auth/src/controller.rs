@@ -3,23 +3,18 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
-    time::Duration,
 };
 
-use clap::{ArgAction, Args};
-use statute_filter_core::backend::login;
-use statute_gateway::{Backend, FilterCaches, Filters, Offer, ProviderFlags, Source, tiers::SharedMap};
-use statute_object::{Body, Grace, Key, Memo, Meta, Object, Pass, Write};
-use statute_policy::{
-    Cache, Controller, Deployment, Flags, Policies, Report, Reporter, Selection, Shares, TopologyCache, Watches, by_key,
-};
-use statute_status::{MissingRef, Obstacle};
-use statute_topology::{GatewayNode, Topology};
+use statute_gateway::Source;
+use statute_object::{Body, Grace, Key, Memo, Meta, Pass, Write};
+use statute_policy::{Controller, Deployment, Flags, Policies, Report, Reporter, Watches, by_key};
+use statute_topology::GatewayNode;
 
 use crate::{
     AuthPolicy, AuthRule,
-    authorino::{AuthConfig, Authorino, Secret},
+    authorino::AuthConfig,
     budget::{self, OverBudget},
+    caches::{AuthCaches, AuthFlags, View},
     config::KUADRANT,
     decide::{DecisionInputs, Decisions},
     demand::{Auth, DemandInputs, Demands, PolicyIndexes},
@@ -31,46 +26,6 @@ use crate::{
 
 /// How many writes of AuthConfigs one pass plans, refused ones aside. Each that lands asks for another pass.
 const MOST_WRITES: usize = 512;
-
-/// The flags of this controller alone.
-#[derive(Debug, Args)]
-pub struct AuthFlags {
-    /// The Authorino object. Its namespace holds the AuthConfigs and the Secrets that policies name
-    #[arg(long, env = "STATUTE_AUTHORINO", default_value = "kuadrant-system/authorino", value_name = "NAMESPACE/NAME")]
-    authorino: Key,
-
-    /// The cluster's DNS domain, for the address of Authorino's Service
-    #[arg(long, env = "STATUTE_CLUSTER_DOMAIN", default_value = "cluster.local")]
-    cluster_domain: String,
-
-    /// Refuse a Host that the gateway and the filter would read differently: 400 if malformed, 421 if of another TLS listener
-    #[arg(long, env = "STATUTE_HOST_GUARD", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
-    host_guard: bool,
-
-    /// Let a policy use only the Secrets that have the label secrets.statute.kuadrant.io/NAMESPACE=true, for its own namespace
-    #[arg(long, env = "STATUTE_CONFINE_SECRETS", default_value_t = false, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
-    confine_secrets: bool,
-
-    #[command(flatten)]
-    providers: ProviderFlags,
-
-    #[command(flatten)]
-    shares: Shares,
-}
-
-/// What the controller watches.
-pub struct AuthCaches {
-    namespace: String,
-    flags: AuthFlags,
-    grace_period: Duration,
-    topology: TopologyCache,
-    authorino: Cache<Object<Authorino>>,
-    deployment: Cache<Object<Deployment>>,
-    configs: Cache<Object<AuthConfig>>,
-    secrets: Cache<Object<Secret>>,
-    filters: FilterCaches,
-    tiers: Cache<Object<SharedMap>>,
-}
 
 /// Programs Authorino and the gateways' filters.
 pub struct AuthController {
@@ -85,13 +40,6 @@ pub struct AuthController {
     unused: Grace<Key>,
     /// By Gateway, the AuthConfigs that must not change before its filter has caught up.
     frozen: BTreeMap<Key, BTreeSet<Arc<str>>>,
-}
-
-/// What one pass reads.
-struct View<'a> {
-    caches: &'a AuthCaches,
-    topology: Arc<Topology>,
-    filters: Filters<'a>,
 }
 
 /// What one Gateway's policies ask for, and how much of it Authorino has.
@@ -115,19 +63,7 @@ impl Controller for AuthController {
     type Caches = AuthCaches;
 
     fn watch(flags: AuthFlags, common: &Flags, watches: &mut Watches) -> AuthCaches {
-        let beside = Selection::within(&flags.authorino.namespace);
-        AuthCaches {
-            namespace: common.namespace.clone(),
-            grace_period: common.grace_period,
-            topology: TopologyCache::routes(watches),
-            authorino: watches.some(Selection::one(&flags.authorino)),
-            deployment: watches.some(Selection::one(&flags.authorino)),
-            configs: watches.some(beside.clone()),
-            secrets: watches.some(beside),
-            tiers: watches.some(Selection::within(&common.namespace)),
-            filters: FilterCaches::watch(flags.providers.clone(), common, watches),
-            flags,
-        }
+        AuthCaches::watch(flags, common, watches)
     }
 
     fn lead(caches: &AuthCaches) -> Self {
@@ -343,47 +279,5 @@ impl AuthController {
             }
         }
         self.unused.sweep();
-    }
-}
-
-impl View<'_> {
-    fn obstacle(&self) -> Option<Arc<Obstacle>> {
-        let AuthCaches { flags, authorino, configs, .. } = self.caches;
-        let definitions =
-            [(authorino.is_installed(), Authorino::RESOURCE), (configs.is_installed(), AuthConfig::RESOURCE)];
-        if let Some((_, resource)) = definitions.into_iter().find(|(installed, _)| !installed) {
-            return Some(Obstacle::absent(MissingRef::definition(resource)));
-        }
-        let Some(found) = authorino.get(&flags.authorino) else {
-            return Some(Obstacle::absent(MissingRef::new(Authorino::RESOURCE.kind, &flags.authorino)));
-        };
-        let cause = format!(
-            "Authorino {} has spec.listener.tls enabled, which the gateway's filter does not speak",
-            flags.authorino
-        );
-        found.readable().is_some_and(Authorino::needs_tls).then(|| Obstacle::because(cause))
-    }
-
-    fn backend(&self) -> Backend {
-        let AuthCaches { flags, authorino, .. } = self.caches;
-        let found = authorino.get(&flags.authorino);
-        found
-            .as_deref()
-            .and_then(Object::readable)
-            .unwrap_or(&Authorino::default())
-            .backend(&flags.authorino, &flags.cluster_domain)
-    }
-
-    /// Nothing while Kuadrant's filter is still serving and ours would have to deny somewhere.
-    fn offer(&self, node: &GatewayNode, decisions: &Decisions) -> Option<Offer> {
-        if decisions.provisional && self.filters.is_kuadrants(node) {
-            return None;
-        }
-        let AuthCaches { flags, namespace, .. } = self.caches;
-        let login = decisions.has_sessions.then(|| Backend {
-            host: format!("{}.{namespace}.svc.{}", login::NAME, flags.cluster_domain),
-            port: login::PORT,
-        });
-        Some(Offer::new(decisions.tables.clone(), Some(self.backend()), decisions.exports.clone()).with_login(login))
     }
 }

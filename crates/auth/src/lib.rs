@@ -14,6 +14,7 @@
 mod api;
 mod authorino;
 mod budget;
+mod caches;
 mod calling;
 mod check;
 mod compat;

@@ -27,6 +27,8 @@ pub(crate) struct Request<'a, 'p> {
     pub(crate) id: &'a LimitId,
     /// Absent for one that is only being kept for now.
     pub(crate) wanted: Option<&'p Wanted>,
+    /// Whether it still serves a route only until a Gateway's own limit does. It then takes room, but of nobody's share.
+    pub(crate) is_giving_way: bool,
     /// The bytes that it has, and those that it should have.
     pub(crate) held: usize,
     pub(crate) next: usize,
@@ -101,7 +103,9 @@ fn claims(requests: &[Request<'_, '_>], others: &[&Arc<LimitEntry>]) -> Vec<Clai
         let key = (Need::OtherKind, position);
         all.push((true, Claim { key, namespace: namespace.into(), bytes: entry.size(), is_imposed: false }));
     }
-    for (position, Request { id, wanted, held, next }) in requests.iter().enumerate() {
+    for (position, Request { id, wanted, held, next, .. }) in
+        requests.iter().enumerate().filter(|(_, one)| !one.is_giving_way)
+    {
         let (namespace, of_gateway) = (id.route_namespace(), wanted.filter(|wanted| wanted.is_gateways));
         let is_imposed = of_gateway.is_some_and(|wanted| *wanted.source.key.namespace != *namespace);
         let kept = if wanted.is_some() { Need::Held } else { Need::Leftover };

@@ -14,9 +14,9 @@ use crate::{
     admission::OverBudget,
     entry::LimitId,
     evidence::{LimitEvidence, ReplicaCheck},
-    limit_list::{LimitList, WantedLimits},
+    limit_list::{LimitList, WantedLimits, in_namespace},
     limitador::{self, StoredLimitador},
-    open::{OpenLimits, in_namespace},
+    open::OpenLimits,
     probe::LoadedLimits,
     progress::LimitadorProgress,
 };

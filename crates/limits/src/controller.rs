@@ -1,34 +1,25 @@
 //! The controller of a limit kind: one pass from policies to writes and verdicts.
 
-use std::{cell::OnceCell, marker::PhantomData, sync::Arc, time::Duration};
+use std::{cell::OnceCell, marker::PhantomData, sync::Arc};
 
-use clap::{ArgAction, Args};
-use statute_gateway::{FilterCaches, Filters, Offer, ProviderFlags, Source, Tables};
-use statute_object::{Grace, Key, Memo, Object, Pass};
-use statute_policy::{
-    Cache, Controller, Deployment, Flags, Policies, PolicyKind, Report, Reporter, Selection, Shares, TopologyCache,
-    Waker, Watches, by_key,
-};
-use statute_probe::{Pod, Replica};
-use statute_status::{MissingRef, Obstacle};
-use statute_topology::{AttachedPolicies, GatewayNode, Topology};
+use statute_gateway::Source;
+use statute_object::{Key, Memo, Pass};
+use statute_policy::{Controller, Flags, Policies, PolicyKind, Report, Reporter, Watches, by_key};
+use statute_status::Obstacle;
+use statute_topology::{AttachedPolicies, GatewayNode};
 
 use crate::{
     Assessment, AssessmentInputs, LimitRule,
     admission::{self, OverBudget},
     assess::LimitPolicy,
-    backend::{Backend, Lacking},
-    evidence::ReplicaCheck,
+    backend::Backend,
+    caches::{LimitCaches, LimitFlags, View},
     leftovers::{LeftoverInputs, Leftovers},
-    limit_list::{LimitList, WantedLimits},
-    limitador::{self, Limitador, StoredLimitador, workload},
-    progress::{FilterProgress, Progress},
-    share::{Share, ShareInputs},
+    limit_list::WantedLimits,
+    limitador::StoredLimitador,
+    progress::Progress,
+    publisher::Publisher,
 };
-
-/// How long a fragment waits for its new limits to be written to Limitador's list. After that it goes ahead without them, so
-/// that a refused limit holds up no other.
-const WRITING: Duration = Duration::from_secs(2);
 
 /// A policy kind whose rules are limits.
 pub trait LimitKind: PolicyKind<Rule = LimitRule> {
@@ -36,47 +27,6 @@ pub trait LimitKind: PolicyKind<Rule = LimitRule> {
     const PREFIX: &'static str;
     /// Its name among the filter's contributors.
     const SOURCE: Source;
-}
-
-/// The flags of a limit controller.
-#[derive(Clone, Debug, Args)]
-pub struct LimitFlags {
-    /// The Limitador object that holds the limits
-    #[arg(long, env = "STATUTE_LIMITADOR", default_value = "kuadrant-system/limitador", value_name = "NAMESPACE/NAME")]
-    limitador: Key,
-
-    /// The cluster's DNS domain, for the address of Limitador's Service
-    #[arg(long, env = "STATUTE_CLUSTER_DOMAIN", default_value = "cluster.local")]
-    cluster_domain: String,
-
-    /// Confirm limits by asking Limitador's pods. Turn it off if a mesh or network policy blocks the call
-    #[arg(long, env = "STATUTE_VERIFY_LIMITS", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
-    verify_limits: bool,
-
-    #[command(flatten)]
-    providers: ProviderFlags,
-
-    #[command(flatten)]
-    shares: Shares,
-}
-
-/// What a limit controller watches.
-pub struct LimitCaches {
-    key: Key,
-    cluster_domain: String,
-    grace_period: Duration,
-    read_only: bool,
-    shares: Shares,
-    waker: Waker,
-    topology: TopologyCache,
-    limitador: Cache<StoredLimitador>,
-    workload: Workload,
-    filters: FilterCaches,
-}
-
-enum Workload {
-    Pods(Cache<Object<Pod>>),
-    Deployment(Cache<Object<Deployment>>),
 }
 
 /// Programs Limitador and the gateways' filters.
@@ -91,49 +41,13 @@ pub struct LimitController<K> {
     kind: PhantomData<K>,
 }
 
-/// Gives each Gateway's filter the limits that Limitador has.
-struct Publisher {
-    shares: Memo<Key, ShareInputs, Share>,
-    writing: Grace<Key>,
-    /// How long each Gateway's scopes have kept their earlier limits, with so many in all still to come.
-    handover: Grace<(Key, usize)>,
-}
-
-/// What one pass reads.
-struct View<'a> {
-    caches: &'a LimitCaches,
-    topology: Arc<Topology>,
-    filters: Filters<'a>,
-}
-
 impl<K: LimitKind> Controller for LimitController<K> {
     type Kind = K;
     type Flags = LimitFlags;
     type Caches = LimitCaches;
 
     fn watch(own: LimitFlags, common: &Flags, watches: &mut Watches) -> LimitCaches {
-        let key = own.limitador;
-        let workload =
-            if own.verify_limits {
-                Workload::Pods(watches.some(Selection::labelled(
-                    &key.namespace,
-                    format!("app=limitador,limitador-resource={}", key.name),
-                )))
-            } else {
-                Workload::Deployment(watches.some(Selection::one(&workload(&key))))
-            };
-        LimitCaches {
-            grace_period: common.grace_period,
-            read_only: common.read_only,
-            shares: own.shares,
-            cluster_domain: own.cluster_domain,
-            waker: watches.waker(),
-            topology: TopologyCache::routes(watches),
-            limitador: watches.add(limitador::RESOURCE, Selection::one(&key)),
-            filters: FilterCaches::watch(own.providers, common, watches),
-            workload,
-            key,
-        }
+        LimitCaches::watch(own, common, watches)
     }
 
     fn lead(caches: &LimitCaches) -> Self {
@@ -143,11 +57,7 @@ impl<K: LimitKind> Controller for LimitController<K> {
             wanted: WantedLimits::default(),
             backend: None,
             leftovers: Leftovers::new(caches.grace_period),
-            publisher: Publisher {
-                shares: Memo::default(),
-                writing: Grace::new(WRITING),
-                handover: Grace::new(caches.grace_period),
-            },
+            publisher: Publisher::new(caches.grace_period),
             reporter: Reporter::default(),
             kind: PhantomData,
         }
@@ -264,91 +174,5 @@ impl<K: LimitKind> LimitController<K> {
         let plan = plan.unwrap_or_default();
         pass.writes.extend(plan.write);
         plan.over_budget
-    }
-}
-
-impl Publisher {
-    /// `to_come` is the number of limits on all Gateways that are `uncounted`.
-    fn program(
-        &mut self,
-        node: &Arc<GatewayNode>,
-        assessment: &Arc<Assessment>,
-        (list, Lacking { absent, mut uncounted }, to_come): (Option<&LimitList>, Lacking, usize),
-        View { caches, topology, filters }: &View<'_>,
-        pass: &mut Pass<'_>,
-    ) -> FilterProgress {
-        let forms = filters.forms(node);
-        if forms.has_shim() || uncounted.is_empty() || !self.handover.lasts((node.key().clone(), to_come), pass) {
-            uncounted.clear();
-        }
-        let is_coming = pass.writes.iter().any(|write| write.address.resource == limitador::RESOURCE);
-        // Beside Kuadrant's filter, a share that lacks limits for a moment could be the one that replaces it.
-        let is_early =
-            filters.is_kuadrants(node) && (filters.awaits_auth(node) || list.is_none() || !absent.is_empty());
-        if is_early
-            || (!absent.is_empty() && uncounted.is_empty() && is_coming && self.writing.lasts(node.key().clone(), pass))
-        {
-            let gap = filters.offer(node, None, pass);
-            return FilterProgress { gap, proxies: filters.unserved(node), ..FilterProgress::default() };
-        }
-        let (unreadable_routes, room) = (topology.unreadable_routes().clone(), filters.room_on(node, &caches.shares));
-        let has_past = !unreadable_routes.is_empty() || !uncounted.is_empty();
-        let inputs = ShareInputs {
-            node: node.clone(),
-            provider: filters.order(node),
-            forms,
-            room: room.clone(),
-            shares: caches.shares.clone(),
-            assessment: assessment.clone(),
-            earlier: if has_past { filters.published_tables(node) } else { Tables::default() },
-            absent,
-            uncounted,
-            unreadable_routes,
-        };
-        let share = self.shares.get(node.key(), inputs, ShareInputs::share);
-        room.report(node.key(), share.size, pass);
-        let backend = list.and_then(|list| Some(list.limitador()?.backend(&caches.key, &caches.cluster_domain)));
-        FilterProgress {
-            gap: filters.offer(node, Some(Offer::new(share.tables.clone(), backend, Arc::default())), pass),
-            proxies: filters.unserved(node),
-            share,
-            monitors: filters.monitors_shed(node),
-            trimmed: filters.trimmed(node),
-        }
-    }
-
-    fn sweep(&mut self) {
-        self.shares.sweep();
-        self.writing.sweep();
-        self.handover.sweep();
-    }
-}
-
-impl LimitCaches {
-    /// The object, or why there is none that can be read.
-    fn limitador(&self) -> Result<Arc<StoredLimitador>, Arc<Obstacle>> {
-        let Some(object) = self.limitador.get(&self.key) else {
-            return Err(Obstacle::absent(if self.limitador.is_installed() {
-                MissingRef::new(limitador::RESOURCE.kind, &self.key)
-            } else {
-                MissingRef::definition(limitador::RESOURCE)
-            }));
-        };
-        match &object.0.body {
-            Ok(_) => Ok(object),
-            Err(error) => Err(Obstacle::because(format!("Limitador {} cannot be read ({error})", self.key))),
-        }
-    }
-
-    fn replicas(&self, limitador: Option<&Limitador>) -> ReplicaCheck {
-        match &self.workload {
-            Workload::Pods(pods) => ReplicaCheck::Pods(
-                pods.all().values().filter_map(|pod| Replica::of(pod, limitador?.http_port())).collect(),
-            ),
-            Workload::Deployment(deployments) => {
-                let key = workload(&self.key);
-                ReplicaCheck::Rollout(Deployment::awaited(&key, deployments.get(&key).as_deref()))
-            }
-        }
     }
 }

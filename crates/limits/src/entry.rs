@@ -181,3 +181,28 @@ impl LimitId {
         Some(Self { namespace: scope.clone(), identifier: item.data.first()?.expression.key.as_str().into() })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_entry_is_counted_at_no_less_than_the_yaml_that_kubectl_makes_of_it() {
+        let (spaced, foreign) = ("a ? b : ".repeat(40), format!("ü😀 \t{}", " a  b".repeat(40)));
+        for (counter, yaml, counted) in [
+            (None, 156, 162),
+            (Some("request.headers['x-user']"), 201, 216),
+            (Some(&spaced), 514, 1335),
+            (Some(&foreign), 403, 1141),
+        ] {
+            let entry = json!({
+                "namespace": "shop/r1234", "name": "requests", "max_value": 100, "seconds": 60,
+                "conditions": [r#"descriptors[0]["limit.requests__abcd1234"] == "1""#], "variables": Vec::from_iter(counter.map(lookup)),
+            });
+            let size = LimitEntry::deserialize(entry).unwrap().size();
+            assert!(size == counted && size >= yaml, "{counter:?} is counted as {size}");
+        }
+    }
+}

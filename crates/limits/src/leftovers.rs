@@ -28,6 +28,15 @@ pub(crate) struct Leftovers {
     previous: Vec<Arc<Assessment>>,
 }
 
+/// Why an entry stays.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stay {
+    /// Statute's own filter counts requests against it, until the limits that replace it are served.
+    Serving,
+    /// For any other reason.
+    Kept,
+}
+
 /// What one pass knows. The index is built on first use, since most passes have no leftovers.
 pub(crate) struct LeftoverInputs<'a> {
     pub(crate) prefix: &'a str,
@@ -41,9 +50,9 @@ pub(crate) struct LeftoverInputs<'a> {
 
 pub(crate) struct Index<'a> {
     /// The limits that a fragment or a filter refers to, with their variables.
-    limits: HashSet<(LimitId, Box<[String]>)>,
-    in_use: InUse,
-    /// The Gateways whose proxies may still have an earlier filter.
+    limits: HashMap<(LimitId, Box<[String]>), Stay>,
+    on_shim: InUse,
+    /// The Gateways whose proxies still have an earlier filter.
     behind: Vec<&'a Key>,
     /// The valid policy that has each identifier.
     owners: HashMap<&'a str, &'a Key>,
@@ -64,13 +73,13 @@ impl Leftovers {
         entry: &LimitEntry,
         inputs: &LeftoverInputs<'_>,
         pass: &mut Pass<'_>,
-    ) -> bool {
+    ) -> Option<Stay> {
         let index = inputs.index.get_or_init(|| inputs.index());
         // A typo must not reset a month's counters.
         let is_invalids =
             |name: &str| index.invalid.iter().any(|policy| identifier(inputs.prefix, policy, name) == *id.identifier);
         if entry.name.as_deref().is_some_and(is_invalids) || index.unreadable_routes.contains(&id.namespace) {
-            return true;
+            return Some(Stay::Kept);
         }
         // A limit that was overridden goes once no proxy uses it. One whose scope has vanished may be about to be wanted again, and
         // after a restart we cannot tell the two apart.
@@ -83,10 +92,12 @@ impl Leftovers {
         let is_on =
             |gateway: &Key| scopes.iter().any(|scope| scope.gateway().is_some_and(|own| own.object == *gateway));
         let is_with_proxies = || index.behind.iter().any(|gateway| scopes.is_empty() || is_on(gateway));
-        (vanished && self.grace.lasts(id.clone(), pass))
-            || index.limits.contains(&(id.clone(), entry.variables.clone()))
-            || (!inputs.wants(id) && index.in_use.is_monitored(&[&id.namespace, &id.identifier]))
-            || (is_with_proxies() && self.grace.lasts(id.clone(), pass))
+        let is_kept = (vanished && self.grace.lasts(id.clone(), pass))
+            || (!inputs.wants(id) && index.on_shim.is_monitored(&[&id.namespace, &id.identifier]));
+        let in_use = index.limits.get(&(id.clone(), entry.variables.clone())).copied();
+        in_use
+            .or_else(|| (is_with_proxies() && self.grace.lasts(id.clone(), pass)).then_some(Stay::Serving))
+            .or(is_kept.then_some(Stay::Kept))
     }
 
     /// Ends a pass. `is_held` says whether Limitador still has a limit.
@@ -103,8 +114,13 @@ impl<'a> LeftoverInputs<'a> {
     }
 
     fn index(&self) -> Index<'a> {
-        let in_use = self.filters.in_use(self.topology);
-        let limits = in_use.calls().flat_map(counted).map(|(id, keys)| (id, keys.into_iter().map(lookup).collect()));
+        let [on_shim, native] = [true, false].map(|has_shim| {
+            self.filters
+                .in_use_on(self.topology.gateways().filter(|node| self.filters.forms(node).has_shim() == has_shim))
+        });
+        let limits = [(&on_shim, Stay::Kept), (&native, Stay::Serving)].into_iter().flat_map(|(in_use, stay)| {
+            in_use.calls().flat_map(counted).map(move |(id, keys)| ((id, keys.into_iter().map(lookup).collect()), stay))
+        });
         let policies = || self.policy_index.by_name().filter(|policy| policy.meta.deletion_timestamp.is_none());
         let owners = policies().flat_map(|policy| {
             policy.rules().iter().filter_map(|rule| Some((&*rule.body.counted()?.identifier, &policy.key)))
@@ -113,13 +129,8 @@ impl<'a> LeftoverInputs<'a> {
             self.assessments.iter().flat_map(|assessment| assessment.outcomes()).flat_map(|outcome| outcome.parts());
         Index {
             limits: limits.collect(),
-            behind: self
-                .topology
-                .gateways()
-                .filter(|node| self.filters.unserved(node).is_some())
-                .map(|node| node.key())
-                .collect(),
-            in_use,
+            behind: self.topology.gateways().filter(|node| self.filters.lags(node)).map(|node| node.key()).collect(),
+            on_shim,
             owners: owners.collect(),
             invalid: policies().filter(|policy| policy.rules.is_err()).map(|policy| &policy.key).collect(),
             reach: parts.map(|part| (&part.policy.key, part.outcome.scope().path())).collect(),

@@ -16,6 +16,7 @@ use crate::{
     admission::{self, OverBudget, Request},
     assess::Wanted,
     entry::{LimitId, effect, mode_of},
+    leftovers::Stay,
     limitador::{self, Limitador, Listed, StoredLimitador, common_ends},
 };
 
@@ -23,6 +24,12 @@ type Entries = Vec<Arc<LimitEntry>>;
 
 /// The limits that some Gateway wants.
 pub(crate) type WantedLimits = Union<LimitId, Wanted>;
+
+/// The wanted limits of one Limitador namespace.
+pub(crate) fn in_namespace<'a>(wanted: &'a WantedLimits, namespace: &'a Arc<str>) -> impl Iterator<Item = &'a LimitId> {
+    let first = LimitId { namespace: namespace.clone(), identifier: Arc::default() };
+    wanted.keys(first..).take_while(move |id| id.namespace == *namespace)
+}
 
 /// `Limitador.spec.limits`, with our entries by their limits.
 pub(crate) struct LimitList {
@@ -139,14 +146,17 @@ impl LimitList {
         &self,
         (wanted, open): (&WantedLimits, &BTreeSet<LimitId>),
         shares: &Shares,
-        mut stays: impl FnMut(&LimitId, &LimitEntry) -> bool,
+        mut stays: impl FnMut(&LimitId, &LimitEntry) -> Option<Stay>,
     ) -> Plan {
         let (mut changes, mut next, mut sizes) = (BTreeMap::new(), BTreeMap::new(), self.sizes.clone());
+        let mut serving = BTreeSet::new();
         for id in open {
             // An entry with other counters is a different limit to Limitador, and the filter may still use it.
             let (held, wanted) = (self.held(id), wanted.get(id));
-            let staying =
-                held.iter().filter(|entry| wanted.is_none_or(|wanted| !wanted.counts_as(entry)) && stays(id, entry));
+            let left = held.iter().filter(|entry| wanted.is_none_or(|wanted| !wanted.counts_as(entry)));
+            let staying = left.filter(|entry| {
+                stays(id, entry).inspect(|stay| serving.extend((*stay == Stay::Serving).then_some(id))).is_some()
+            });
             let mut entries: Vec<_> =
                 staying.chain(wanted.iter().flat_map(|wanted| &*wanted.entries)).cloned().collect();
             sort(&mut entries);
@@ -160,7 +170,16 @@ impl LimitList {
             let ids = self.ours.keys().chain(wanted.keys(..).filter(|id| !self.ours.contains_key(id)));
             let requests = ids.map(|id| {
                 let held = size(changes.get(id).map_or(self.held(id), Vec::as_slice));
-                Request { id, wanted: wanted.get(id), held, next: next.get(id).map_or(held, |entries| size(entries)) }
+                let has_gateways =
+                    || in_namespace(wanted, &id.namespace).filter_map(|id| wanted.get(id)).any(|own| own.is_gateways);
+                let is_giving_way = wanted.get(id).is_none() && serving.contains(id) && has_gateways();
+                Request {
+                    id,
+                    wanted: wanted.get(id),
+                    is_giving_way,
+                    held,
+                    next: next.get(id).map_or(held, |entries| size(entries)),
+                }
             });
             let all = entries(&self.object).iter().map(|listed| &listed.entry);
             let others: Vec<_> = all.filter(|entry| self.id_of(entry).is_none()).cloned().collect();

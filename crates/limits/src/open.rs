@@ -8,7 +8,7 @@ use statute_probe::Answers;
 use crate::{
     entry::LimitId,
     evidence::ReplicaCheck,
-    limit_list::{LimitList, WantedLimits},
+    limit_list::{LimitList, WantedLimits, in_namespace},
     probe::LoadedLimits,
 };
 
@@ -58,10 +58,4 @@ impl OpenLimits {
         }
         (self.common, self.observed_generation, self.answers) = (common, observed_generation, answers.clone());
     }
-}
-
-/// The wanted limits of one Limitador namespace.
-pub(crate) fn in_namespace<'a>(wanted: &'a WantedLimits, namespace: &'a Arc<str>) -> impl Iterator<Item = &'a LimitId> {
-    let first = LimitId { namespace: namespace.clone(), identifier: Arc::default() };
-    wanted.keys(first..).take_while(move |id| id.namespace == *namespace)
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use futures::TryStreamExt;
 use kube::{
     Client,
-    api::{GetParams, WatchEvent, WatchParams},
+    api::{GetParams, ListParams, ObjectList, WatchEvent, WatchParams},
     core::Request,
 };
 use serde::{Deserialize, de::IgnoredAny};
@@ -73,9 +73,15 @@ pub(crate) async fn served(client: &Client, resource: Resource) -> Option<Option
 /// Waits until a type may be served, or for at most some seconds.
 pub(crate) async fn until_served(client: &Client, resource: Resource, seconds: u32) {
     let watch = async {
-        let parameters = WatchParams::default().fields(&format!("metadata.name={}", resource.definition()));
-        // From any version. A watch from the latest is refused after 3 s where etcd does not report its progress.
-        let request = Request::new(DEFINITIONS).watch(&parameters.timeout(seconds), "0")?;
+        // A watch from no version needs an etcd that reports its progress. So it starts from a list's.
+        let (definitions, named) = (Request::new(DEFINITIONS), format!("metadata.name={}", resource.definition()));
+        let list: ObjectList<Definition> =
+            client.request(definitions.list(&ListParams::default().fields(&named))?).await?;
+        if list.items.into_iter().any(|found| found.serving(resource).is_some()) {
+            return Ok(true);
+        }
+        let version = list.metadata.resource_version.unwrap_or_default();
+        let request = definitions.watch(&WatchParams::default().fields(&named).timeout(seconds), &version)?;
         let mut events = std::pin::pin!(client.request_events::<Definition>(request).await?);
         while let Some(event) = events.try_next().await? {
             if let WatchEvent::Added(found) | WatchEvent::Modified(found) = event

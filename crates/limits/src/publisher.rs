@@ -1,0 +1,89 @@
+//! Gives each Gateway's filter the limits that Limitador has.
+
+use std::{sync::Arc, time::Duration};
+
+use statute_gateway::{Offer, Tables};
+use statute_object::{Grace, Key, Memo, Pass};
+use statute_topology::GatewayNode;
+
+use crate::{
+    Assessment,
+    backend::Lacking,
+    caches::View,
+    limit_list::LimitList,
+    limitador,
+    progress::FilterProgress,
+    share::{Share, ShareInputs},
+};
+
+/// How long a fragment waits for its new limits to be written to Limitador's list. After that it goes ahead without them, so
+/// that a refused limit holds up no other.
+const WRITING: Duration = Duration::from_secs(2);
+
+pub(crate) struct Publisher {
+    shares: Memo<Key, ShareInputs, Share>,
+    writing: Grace<Key>,
+    /// How long each Gateway's scopes have kept their earlier limits, with so many in all still to come.
+    handover: Grace<(Key, usize)>,
+}
+
+impl Publisher {
+    pub(crate) fn new(grace_period: Duration) -> Self {
+        Self { shares: Memo::default(), writing: Grace::new(WRITING), handover: Grace::new(grace_period) }
+    }
+
+    /// `to_come` is the number of limits on all Gateways that are `uncounted`.
+    pub(crate) fn program(
+        &mut self,
+        node: &Arc<GatewayNode>,
+        assessment: &Arc<Assessment>,
+        (list, Lacking { absent, mut uncounted }, to_come): (Option<&LimitList>, Lacking, usize),
+        View { caches, topology, filters }: &View<'_>,
+        pass: &mut Pass<'_>,
+    ) -> FilterProgress {
+        let forms = filters.forms(node);
+        if forms.has_shim() || uncounted.is_empty() || !self.handover.lasts((node.key().clone(), to_come), pass) {
+            uncounted.clear();
+        }
+        let is_coming = pass.writes.iter().any(|write| write.address.resource == limitador::RESOURCE);
+        // Beside Kuadrant's filter, a share that lacks limits for a moment could be the one that replaces it.
+        let is_early =
+            filters.is_kuadrants(node) && (filters.awaits_auth(node) || list.is_none() || !absent.is_empty());
+        if is_early
+            || (!absent.is_empty() && uncounted.is_empty() && is_coming && self.writing.lasts(node.key().clone(), pass))
+        {
+            let gap = filters.offer(node, None, pass);
+            return FilterProgress { gap, proxies: filters.unserved(node), ..FilterProgress::default() };
+        }
+        let (unreadable_routes, room) = (topology.unreadable_routes().clone(), filters.room_on(node, &caches.shares));
+        let has_past = !unreadable_routes.is_empty() || !uncounted.is_empty();
+        let inputs = ShareInputs {
+            node: node.clone(),
+            provider: filters.order(node),
+            forms,
+            room: room.clone(),
+            shares: caches.shares.clone(),
+            assessment: assessment.clone(),
+            earlier: if has_past { filters.published_tables(node) } else { Tables::default() },
+            absent,
+            uncounted,
+            unreadable_routes,
+        };
+        let share = self.shares.get(node.key(), inputs, ShareInputs::share);
+        room.report(node.key(), share.size, pass);
+        let backend = list.and_then(|list| Some(list.limitador()?.backend(&caches.key, &caches.cluster_domain)));
+        FilterProgress {
+            gap: filters.offer(node, Some(Offer::new(share.tables.clone(), backend, Arc::default())), pass),
+            proxies: filters.unserved(node),
+            share,
+            monitors: filters.monitors_shed(node),
+            trimmed: filters.trimmed(node),
+        }
+    }
+
+    pub(crate) fn sweep(&mut self) {
+        self.shares.sweep();
+        self.writing.sweep();
+        self.handover.sweep();
+    }
+}
