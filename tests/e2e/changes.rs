@@ -129,3 +129,22 @@ fn an_override_that_does_not_fit_beside_the_limits_it_replaces_leaves_no_route_w
     assert!(rounds > 8, "it took {rounds} rounds, so all fitted at once");
     assert_eq!(world.status(RATE_LIMIT, "shop/all").unwrap().phase, Some(Phase::ActiveProtect));
 }
+
+#[test]
+fn a_route_keeps_a_shared_limit_that_others_still_use_until_its_own_is_served() {
+    let mut world = World::new(true, &[]);
+    let all = "defaults: {limits: {all: {shared: true, rates: [{limit: 2, window: 1m}]}}}";
+    world.apply([route("c"), policy(RATE_LIMIT, "all", "Gateway/gw", all)].map(|text| yaml(&text)));
+    world.settle();
+    let report = |world: &mut World, available: u8| {
+        let mut rollout = world.find("Deployment", "kuadrant-system/limitador-limitador");
+        rollout["status"]["updatedReplicas"] = available.into();
+        world.apply([rollout]);
+        world.settle();
+        world.actions(" shop/b", "web.test", "/b").to_string()
+    };
+    world.apply([yaml(&limit("b", 1))]);
+    assert!(report(&mut world, 0).contains("limit.all__"));
+    assert_eq!(world.status(RATE_LIMIT, "shop/b").unwrap().phase, Some(Phase::Pending));
+    assert!(report(&mut world, 1).contains("limit.b__"));
+}

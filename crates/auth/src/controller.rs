@@ -24,16 +24,13 @@ use crate::{
     stored::{Loading, StoredConfigs},
 };
 
-/// How many writes of AuthConfigs one pass plans, refused ones aside. Each that lands asks for another pass.
-const MOST_WRITES: usize = 512;
-
 /// Programs Authorino and the gateways' filters.
 pub struct AuthController {
     indexes: PolicyIndexes,
     configs: StoredConfigs,
     demands: Memo<Key, DemandInputs, Demands>,
     over_budget: Memo<(), Vec<Arc<Demands>>, OverBudget>,
-    loading: Memo<Key, Arc<Demands>, Loading>,
+    loading: Memo<Key, (Arc<Demands>, OverBudget), Loading>,
     decisions: Memo<Key, DecisionInputs, Decisions>,
     open_rules: Memo<Key, (Arc<GatewayNode>, Exposure), Vec<Series>>,
     reporter: Reporter<AuthRule, Progress>,
@@ -116,7 +113,10 @@ impl Controller for AuthController {
         view.filters.sweep(&view.topology, pass);
         self.write_configs(&decided, &view, pass);
         let is_current = |(gateway, (_, progress)): &(&Demanded<'_>, &(_, Progress))| {
-            gateway.is_confirmed() && progress.filter.is_none() && view.topology.unreadable_routes().is_empty()
+            gateway.is_confirmed()
+                && progress.filter.is_none()
+                && view.topology.unreadable_routes().is_empty()
+                && !view.filters.has_stray_filter(gateway.node)
         };
         let current = demanded.iter().zip(&progress).filter(is_current).map(|(gateway, _)| gateway.node.key());
         self.collect(&current.collect(), &view, pass);
@@ -148,11 +148,13 @@ impl AuthController {
         let over_budget = self.over_budget.get(&(), all.clone(), |all| budget::over_budget(all, &flags.shares));
 
         let changed = self.configs.observe(configs);
-        self.loading.forget(|demands| changed.iter().any(|name| demands.configs.contains_key(name)));
+        self.loading.forget(|(demands, _)| changed.iter().any(|name| demands.configs.contains_key(name)));
         let with_loading = |(node, demands): (&'a Arc<GatewayNode>, Arc<Demands>)| {
             let own = over_budget.iter().filter(|(name, _)| demands.configs.contains_key(*name));
             let over_budget: OverBudget = own.map(|(name, excess)| (name.clone(), excess.clone())).collect();
-            let loading = self.loading.get(node.key(), demands.clone(), |demands| self.configs.loading(demands));
+            let inputs = (demands.clone(), over_budget.clone());
+            let loading =
+                self.loading.get(node.key(), inputs, |(demands, refused)| self.configs.loading(demands, refused));
             Demanded { node, demands, over_budget, loading }
         };
         nodes.into_iter().zip(all).map(with_loading).collect()
@@ -231,26 +233,22 @@ impl AuthController {
         }
     }
 
-    /// One Gateway's after another's, so that few filters change at a time.
+    /// One Gateway's after another's, so that few filters change at a time. The one that needs the fewest goes first.
     fn write_configs(&mut self, decided: &[(&Demanded<'_>, Arc<Decisions>)], view: &View<'_>, pass: &mut Pass<'_>) {
         self.frozen.retain(|gateway, _| view.topology.gateway(gateway).is_some_and(|node| view.filters.lags(node)));
         for (gateway, decisions) in decided.iter().filter(|(_, decisions)| !decisions.frozen.is_empty()) {
             self.frozen.entry(gateway.node.key().clone()).or_default().extend(decisions.frozen.iter().cloned());
         }
-        let (mut left_out, mut room): (HashSet<_>, _) = (self.frozen.values().flatten().collect(), MOST_WRITES);
-        for (gateway, decisions) in decided.iter().filter(|_| view.caches.configs.is_installed()) {
-            for config in gateway.loading.unwritten.iter().filter(|config| decisions.wanted.contains_key(&config.name))
-            {
-                if room == 0 {
-                    return;
+        let mut left_out: HashSet<_> = self.frozen.values().flatten().collect();
+        let mut gateways: Vec<_> = decided.iter().filter(|_| view.caches.configs.is_installed()).collect();
+        gateways.sort_by_key(|(gateway, _)| gateway.loading.unwritten.len());
+        for (gateway, decisions) in gateways {
+            for (config, creation) in &gateway.loading.unwritten {
+                if decisions.wanted.contains_key(&config.name) && left_out.insert(&config.name) {
+                    let stored = || view.caches.configs.get(&self.configs.key(&config.name));
+                    pass.writes
+                        .push(creation.clone().unwrap_or_else(|| self.configs.write(config, stored().as_deref())));
                 }
-                let Some(write) =
-                    left_out.insert(&config.name).then(|| self.configs.write(config, &view.caches.configs))
-                else {
-                    continue;
-                };
-                room -= usize::from(pass.refusal(&write.address).is_none());
-                pass.writes.push(write);
             }
         }
     }

@@ -10,6 +10,7 @@ use statute_policy::Cache;
 
 use crate::{
     authorino::{AuthConfig, is_live, written},
+    budget::OverBudget,
     config::Config,
     demand::Demands,
 };
@@ -40,8 +41,8 @@ pub(crate) struct Loading {
     pub(crate) confirmed: Arc<BTreeMap<Arc<str>, Stored>>,
     /// Those that are about to be given other content.
     pub(crate) rewritten: Vec<Arc<str>>,
-    /// Those that need a write.
-    pub(crate) unwritten: Vec<Arc<Config>>,
+    /// Those that need a write, with that write if it is based on no version.
+    pub(crate) unwritten: Vec<(Arc<Config>, Option<Write>)>,
 }
 
 impl StoredConfigs {
@@ -110,31 +111,31 @@ impl StoredConfigs {
         self.unwanted.iter().filter_map(|name| Some(&all.get(&self.key(name))?.meta))
     }
 
-    pub(crate) fn loading(&self, demands: &Demands) -> Loading {
+    pub(crate) fn loading(&self, demands: &Demands, over_budget: &OverBudget) -> Loading {
         let (mut confirmed, mut rewritten, mut unwritten) = (Vec::new(), Vec::new(), Vec::new());
         for (name, config) in &demands.configs {
             let stored = self.get(name);
             let current = stored.filter(|stored| written(stored) == Some(config.digest));
             confirmed.extend(current.filter(|current| is_live(current)).map(|live| (name.clone(), live.clone())));
             rewritten.extend((stored.is_some() && current.is_none()).then(|| name.clone()));
-            if stored.is_none_or(|stored| stored.meta.is_ours())
+            if !over_budget.contains_key(name)
+                && stored.is_none_or(|stored| stored.meta.is_ours())
                 && current.is_none_or(|current| !config.is_described_by(&current.meta))
             {
-                unwritten.push(config.clone());
+                unwritten.push((config.clone(), stored.is_none().then(|| self.write(config, None))));
             }
         }
         Loading { confirmed: Arc::new(confirmed.into_iter().collect()), rewritten, unwritten }
     }
 
-    /// For one of [`Loading::unwritten`]. `cache` has the version to base it on.
-    pub(crate) fn write(&self, config: &Config, cache: &Cache<Object<AuthConfig>>) -> Write {
+    /// For one of [`Loading::unwritten`]. `stored` is the version to base it on.
+    pub(crate) fn write(&self, config: &Config, stored: Option<&Object<AuthConfig>>) -> Write {
         let key = self.key(&config.name);
-        let stored = cache.get(&key);
-        let meta = config.meta(stored.as_ref().map_or_else(|| Meta::ours(&key), |stored| stored.meta.clone()));
-        if stored.as_deref().and_then(written) == Some(config.digest) {
+        let meta = config.meta(stored.map_or_else(|| Meta::ours(&key), |stored| stored.meta.clone()));
+        if stored.and_then(written) == Some(config.digest) {
             return Write::metadata(AuthConfig::RESOURCE, &meta);
         }
-        let altered = stored.as_ref().and_then(|stored| stored.readable()?.altered.as_ref());
+        let altered = stored.and_then(|stored| stored.readable()?.altered.as_ref());
         Write::put(AuthConfig::RESOURCE, &meta.noting_defaults(&config.spec, altered), "spec", &config.spec)
     }
 

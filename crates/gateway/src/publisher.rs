@@ -131,6 +131,12 @@ impl<'a> Filters<'a> {
         self.published(Source::Auth, node).exports()
     }
 
+    /// Whether a Gateway has a filter of ours that [`Self::offer`] says nothing of, since it is not its class's.
+    pub fn has_stray_filter(&self, node: &GatewayNode) -> bool {
+        let own = self.provider(node).ok();
+        Provider::ALL.into_iter().any(|provider| Some(provider) != own && self.installation(node, provider).is_ours())
+    }
+
     /// Whether Kuadrant's filter is still on a Gateway.
     pub fn is_kuadrants(&self, node: &GatewayNode) -> bool {
         Provider::ALL.into_iter().any(|provider| self.installation(node, provider).is_kuadrants())

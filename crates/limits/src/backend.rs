@@ -34,7 +34,7 @@ pub(crate) struct Backend {
 pub(crate) struct Lacking {
     /// The list does not have them.
     pub(crate) absent: BTreeSet<LimitId>,
-    /// Some replica may not. It is empty unless the list has limits that are being replaced.
+    /// Some replica may not. Those that cannot be replacing another are left out.
     pub(crate) uncounted: BTreeSet<LimitId>,
 }
 
@@ -78,13 +78,12 @@ impl Backend {
 
     /// By Gateway.
     pub(crate) fn lacking(&self, wanted: &WantedLimits, evidence: &mut LimitEvidence<'_>) -> BTreeMap<Key, Lacking> {
-        let has_leftovers = self.open.ids.iter().any(|id| self.list.has_leftover(id, wanted.get(id)));
         let mut all = BTreeMap::<_, Lacking>::new();
         for id in &self.open.ids {
             for (gateway, own) in wanted.all(id) {
                 let Lacking { absent, uncounted } = all.entry(gateway.clone()).or_default();
                 absent.extend((!self.list.can_count(id, own)).then(|| id.clone()));
-                uncounted.extend((has_leftovers && !evidence.is_counted(id, own)).then(|| id.clone()));
+                uncounted.extend((self.list.may_replace(id, own) && !evidence.is_counted(id, own)).then(|| id.clone()));
             }
         }
         all

@@ -86,13 +86,13 @@ impl<K: LimitKind> Controller for LimitController<K> {
             .zip(evidence.as_mut())
             .map(|(own, evidence)| own.lacking(&self.wanted, evidence))
             .unwrap_or_default();
-        let to_come = lacking.values().map(|own| own.uncounted.len()).sum();
+        self.publisher.handover.give_up(lacking.values_mut().map(|own| &mut own.uncounted).collect(), pass);
         // An unreadable Gateway or Limitador is still serving, so the filter stays as it is.
         let is_readable = caches.limitador.get(&caches.key).is_none_or(|limitador| limitador.0.body.is_ok());
         let program = |(node, assessment): (&Arc<GatewayNode>, _)| {
             let (list, own) = (backend.map(|backend| &backend.list), lacking.remove(node.key()).unwrap_or_default());
             (is_readable && node.gateway.body.is_ok())
-                .then(|| self.publisher.program(node, assessment, (list, own, to_come), &view, pass))
+                .then(|| self.publisher.program(node, assessment, (list, own), &view, pass))
         };
         let filters: Vec<_> = view.topology.gateways().zip(&assessments).map(program).collect();
         view.filters.sweep(&view.topology, pass);

@@ -14,6 +14,9 @@ use unicode_general_category::{GeneralCategory as Category, get_general_category
 
 use crate::{Limit, LimitRule};
 
+/// How the Limitador namespace of a policy's shared limits begins.
+pub(crate) const SHARED: &str = "shared/";
+
 /// One rate of one limit on one route.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LimitEntry {
@@ -155,7 +158,7 @@ pub(crate) fn mode_of(namespace: &str) -> Mode {
 impl LimitId {
     pub(crate) fn new(policy: &Policy<LimitRule>, limit: &Limit, route: &Key) -> Self {
         let namespace = if limit.is_shared {
-            namespace(&format_args!("shared/{}", policy.key), policy.mode)
+            namespace(&format_args!("{SHARED}{}", policy.key), policy.mode)
         } else {
             namespace(route, policy.mode)
         };

@@ -15,7 +15,7 @@ use crate::{
     LimitEntry,
     admission::{self, OverBudget, Request},
     assess::Wanted,
-    entry::{LimitId, effect, mode_of},
+    entry::{LimitId, SHARED, effect, mode_of},
     leftovers::Stay,
     limitador::{self, Limitador, Listed, StoredLimitador, common_ends},
 };
@@ -135,6 +135,24 @@ impl LimitList {
         self.held(id).iter().any(|entry| wanted.is_none_or(|wanted| !wanted.counts_as(entry)))
     }
 
+    /// Whether a route that gets this limit could have another of the list's so far.
+    pub(crate) fn may_replace(&self, id: &LimitId, wanted: &Wanted) -> bool {
+        let from = |namespace: Arc<str>| {
+            self.ours.range(LimitId { namespace, identifier: Arc::default() }..).map(|(id, _)| id)
+        };
+        let mut beside = from(id.namespace.clone()).take_while(|other| other.namespace == id.namespace);
+        beside.any(|other| other != id)
+            || self.has_leftover(id, Some(wanted))
+            || [Some(id), from(SHARED.into()).next()].into_iter().flatten().any(|one| one.namespace.starts_with(SHARED))
+    }
+
+    /// Whether a Gateway's own limit has come to a route since this one did.
+    fn precedes_gateways(&self, id: &LimitId, wanted: &WantedLimits) -> bool {
+        let generation = |id| self.ours.get(id).map_or(i64::MAX, |held| held.generation);
+        in_namespace(wanted, &id.namespace)
+            .any(|other| wanted.get(other).is_some_and(|own| own.is_gateways) && generation(other) >= generation(id))
+    }
+
     /// Whether the gateway can refer to this limit: the list has it, with these counters.
     pub(crate) fn can_count(&self, id: &LimitId, wanted: &Wanted) -> bool {
         self.held(id).iter().any(|entry| wanted.counts_as(entry))
@@ -170,9 +188,8 @@ impl LimitList {
             let ids = self.ours.keys().chain(wanted.keys(..).filter(|id| !self.ours.contains_key(id)));
             let requests = ids.map(|id| {
                 let held = size(changes.get(id).map_or(self.held(id), Vec::as_slice));
-                let has_gateways =
-                    || in_namespace(wanted, &id.namespace).filter_map(|id| wanted.get(id)).any(|own| own.is_gateways);
-                let is_giving_way = wanted.get(id).is_none() && serving.contains(id) && has_gateways();
+                let is_giving_way =
+                    wanted.get(id).is_none() && serving.contains(id) && self.precedes_gateways(id, wanted);
                 Request {
                     id,
                     wanted: wanted.get(id),

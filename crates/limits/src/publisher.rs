@@ -10,6 +10,7 @@ use crate::{
     Assessment,
     backend::Lacking,
     caches::View,
+    handover::HandoverTimers,
     limit_list::LimitList,
     limitador,
     progress::FilterProgress,
@@ -23,26 +24,24 @@ const WRITING: Duration = Duration::from_secs(2);
 pub(crate) struct Publisher {
     shares: Memo<Key, ShareInputs, Share>,
     writing: Grace<Key>,
-    /// How long each Gateway's scopes have kept their earlier limits, with so many in all still to come.
-    handover: Grace<(Key, usize)>,
+    pub(crate) handover: HandoverTimers,
 }
 
 impl Publisher {
     pub(crate) fn new(grace_period: Duration) -> Self {
-        Self { shares: Memo::default(), writing: Grace::new(WRITING), handover: Grace::new(grace_period) }
+        Self { shares: Memo::default(), writing: Grace::new(WRITING), handover: HandoverTimers::new(grace_period) }
     }
 
-    /// `to_come` is the number of limits on all Gateways that are `uncounted`.
     pub(crate) fn program(
         &mut self,
         node: &Arc<GatewayNode>,
         assessment: &Arc<Assessment>,
-        (list, Lacking { absent, mut uncounted }, to_come): (Option<&LimitList>, Lacking, usize),
+        (list, Lacking { absent, mut uncounted }): (Option<&LimitList>, Lacking),
         View { caches, topology, filters }: &View<'_>,
         pass: &mut Pass<'_>,
     ) -> FilterProgress {
         let forms = filters.forms(node);
-        if forms.has_shim() || uncounted.is_empty() || !self.handover.lasts((node.key().clone(), to_come), pass) {
+        if forms.has_shim() {
             uncounted.clear();
         }
         let is_coming = pass.writes.iter().any(|write| write.address.resource == limitador::RESOURCE);
@@ -84,6 +83,5 @@ impl Publisher {
     pub(crate) fn sweep(&mut self) {
         self.shares.sweep();
         self.writing.sweep();
-        self.handover.sweep();
     }
 }

@@ -128,10 +128,14 @@ impl ShareInputs {
     fn tables(&self, refused: &Refused, meanwhile: &Meanwhile) -> Tables {
         let mut known = HashMap::<_, Arc<[Action]>>::new();
         let actions = self.assessment.scopes.iter().enumerate().map(|(position, assessed)| {
-            if let Some(earlier) = meanwhile.actions.get(&position) {
+            let is_admitted = |source| assessed.scope().is_some_and(|scope| refusal(refused, scope, source).is_none());
+            if let Some(earlier) = meanwhile
+                .actions
+                .get(&position)
+                .filter(|_| assessed.calls.iter().all(|(source, _)| is_admitted(source)))
+            {
                 return earlier.clone();
             }
-            let is_admitted = |source| assessed.scope().is_some_and(|scope| refusal(refused, scope, source).is_none());
             let admitted = assessed.calls.iter().filter(|(source, _)| is_admitted(source));
             let addresses: Vec<_> = admitted.clone().map(std::ptr::from_ref).collect();
             let actions = || admitted.filter_map(|(_, call)| self.without_absent(call.clone())).collect();
