@@ -1,11 +1,11 @@
 //! One pass from AuthPolicies to AuthConfigs, fragments and verdicts.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
-use statute_gateway::Source;
+use statute_gateway::{Source, tiers::SharedMap};
 use statute_object::{Body, Grace, Key, Memo, Meta, Pass, Write};
 use statute_policy::{Controller, Deployment, Flags, Policies, Report, Reporter, Watches, by_key};
 use statute_topology::GatewayNode;
@@ -23,6 +23,9 @@ use crate::{
     secrets::Secrets,
     stored::{Loading, StoredConfigs},
 };
+
+/// While a Gateway has more AuthConfigs to write, its fragment is not rewritten for each that Authorino has loaded.
+const MANY: usize = 16;
 
 /// Programs Authorino and the gateways' filters.
 pub struct AuthController {
@@ -105,13 +108,19 @@ impl Controller for AuthController {
         budget::CONFIGS.report("authconfigs", None, self.configs.wanted_bytes, pass);
         self.report_open_rules(&demanded, &view, pass);
 
-        // The filters go first, since they deny wherever auth is yet to come.
-        let progress: Vec<_> = decided
-            .iter()
-            .map(|(gateway, decisions)| (gateway.node.key(), self.program(gateway, decisions, &view, pass)))
-            .collect();
+        // A filter goes before any AuthConfig, as does a fragment that denies where auth is yet to come.
+        let (mut progress, mut later) = (Vec::new(), HashMap::new());
+        for (gateway, decisions) in &decided {
+            let (key, first) = (gateway.node.key(), pass.writes.len());
+            progress.push((key, self.program(gateway, decisions, &view, pass)));
+            let may_wait =
+                |write: &mut Write| !decisions.closes_scopes && write.address.resource == SharedMap::RESOURCE;
+            if gateway.loading.unwritten.len() > MANY {
+                later.insert(key, pass.writes.extract_if(first.., may_wait).collect());
+            }
+        }
+        self.write_configs(&decided, later, &view, pass);
         view.filters.sweep(&view.topology, pass);
-        self.write_configs(&decided, &view, pass);
         let is_current = |(gateway, (_, progress)): &(&Demanded<'_>, &(_, Progress))| {
             gateway.is_confirmed()
                 && progress.filter.is_none()
@@ -234,22 +243,30 @@ impl AuthController {
     }
 
     /// One Gateway's after another's, so that few filters change at a time. The one that needs the fewest goes first.
-    fn write_configs(&mut self, decided: &[(&Demanded<'_>, Arc<Decisions>)], view: &View<'_>, pass: &mut Pass<'_>) {
+    /// Each one's are followed by the writes that it has left for `later`.
+    fn write_configs(
+        &mut self,
+        decided: &[(&Demanded<'_>, Arc<Decisions>)],
+        mut later: HashMap<&Key, Vec<Write>>,
+        view: &View<'_>,
+        pass: &mut Pass<'_>,
+    ) {
         self.frozen.retain(|gateway, _| view.topology.gateway(gateway).is_some_and(|node| view.filters.lags(node)));
         for (gateway, decisions) in decided.iter().filter(|(_, decisions)| !decisions.frozen.is_empty()) {
             self.frozen.entry(gateway.node.key().clone()).or_default().extend(decisions.frozen.iter().cloned());
         }
         let mut left_out: HashSet<_> = self.frozen.values().flatten().collect();
-        let mut gateways: Vec<_> = decided.iter().filter(|_| view.caches.configs.is_installed()).collect();
+        let mut gateways: Vec<_> = decided.iter().collect();
         gateways.sort_by_key(|(gateway, _)| gateway.loading.unwritten.len());
         for (gateway, decisions) in gateways {
-            for (config, creation) in &gateway.loading.unwritten {
+            for (config, creation) in gateway.loading.unwritten.iter().filter(|_| view.caches.configs.is_installed()) {
                 if decisions.wanted.contains_key(&config.name) && left_out.insert(&config.name) {
                     let stored = || view.caches.configs.get(&self.configs.key(&config.name));
                     pass.writes
                         .push(creation.clone().unwrap_or_else(|| self.configs.write(config, stored().as_deref())));
                 }
             }
+            pass.writes.extend(later.remove(gateway.node.key()).unwrap_or_default());
         }
     }
 

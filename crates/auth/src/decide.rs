@@ -74,6 +74,8 @@ pub(crate) struct Decisions {
     pub(crate) frozen: BTreeSet<Arc<str>>,
     /// Whether any scope lacks the auth that its policies ask for.
     pub(crate) provisional: bool,
+    /// Whether some of those may be open in the earlier table.
+    pub(crate) closes_scopes: bool,
     /// The bytes that the tables and the exports take.
     pub(crate) size: usize,
     /// [`has_sound_when`] of each earlier call, by its AuthConfig, since that parses.
@@ -272,20 +274,22 @@ impl DecisionInputs {
             Demand::Call(call) if self.is_confirmed(call) => (Some(call.action(Service::Auth)), Some(call)),
             Demand::Call(call) => {
                 all.provisional = true;
+                let before = before();
+                all.closes_scopes |= before.is_empty();
                 // Another route's auth may be what these requests had, but it is no substitute for their own.
                 // Nor is their own once it has been rewritten for the place that its policy has moved to.
-                let old = earlier(&before(), had, &mut all.sound_whens);
+                let old = earlier(&before, had, &mut all.sound_whens);
                 let usable = old.as_ref().filter(|old| {
                     *old.name == call.config.name
                         || self.is_of_path(old, &place.outcome)
                         || (old.own && !self.rewritten.contains(old.name))
                 });
                 all.frozen.extend(old.as_ref().filter(|old| old.own && usable.is_none()).map(|old| old.name.clone()));
-                let meanwhile = usable.map(|old| old.action.clone()).or_else(|| self.monitored_call(&before(), call));
+                let meanwhile = usable.map(|old| old.action.clone()).or_else(|| self.monitored_call(&before, call));
                 (Some(meanwhile.unwrap_or_else(Action::unavailable)), Some(call))
             }
             Demand::Hold(hold) => {
-                all.provisional = true;
+                (all.provisional, all.closes_scopes) = (true, true);
                 let old = earlier(&before(), had, &mut all.sound_whens);
                 let stays =
                     old.as_ref().filter(|old| self.chain(old).is_some_and(|chain| hold.is_unchanged_since(&chain)));

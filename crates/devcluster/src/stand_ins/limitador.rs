@@ -1,8 +1,11 @@
 //! Stand-ins for Limitador's operator and for one Limitador pod, which counts with the real `limitador` crate.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use http::StatusCode;
@@ -14,7 +17,10 @@ use serde_json::{Value, json};
 use tokio::{net::TcpListener, sync::watch};
 
 use super::{StandIns, Subject, follow, ready_on_loopback};
-use crate::{Cluster, Server};
+use crate::{Cluster, Server, cluster::text};
+
+/// The entries, by their namespace.
+type Loaded = HashMap<String, Vec<Value>>;
 
 const POD: &str = "
 {apiVersion: v1, kind: Namespace, metadata: {name: kuadrant-system}}
@@ -46,7 +52,7 @@ pub(super) async fn start(cluster: &Cluster, all: &mut StandIns) -> anyhow::Resu
     let service = Server::grpc(move |path, message| std::future::ready(counting.answer(path, &message)));
     all.limitador_service = Some(service.await?);
 
-    let (load, loaded) = watch::channel(Vec::new());
+    let (load, loaded) = watch::channel(Loaded::new());
     all.tasks.spawn(follow(cluster.client(), "Limitador", all.limitador_operator.clone(), move |subject| {
         Some(status(subject, port))
     }));
@@ -58,7 +64,11 @@ pub(super) async fn start(cluster: &Cluster, all: &mut StandIns) -> anyhow::Resu
             let limits = entries.iter().filter_map(|entry| Limit::deserialize(entry).ok());
             pod.limiter.configure_with(limits).ok()?;
             pod.gives_headers.store(subject.object.data.pointer("/spec/rateLimitHeaders").is_some(), Ordering::Relaxed);
-            load.send_replace(entries);
+            let mut loaded = Loaded::new();
+            for entry in entries {
+                loaded.entry(text(&entry, "/namespace").into()).or_default().push(entry);
+            }
+            load.send_replace(loaded);
         }
         None
     }));
@@ -81,12 +91,12 @@ fn status(subject: &Subject<'_>, port: u16) -> Value {
 }
 
 /// `GET /limits/<namespace>`, where the namespace is one segment of the path.
-fn list(path: &str, loaded: &[Value]) -> (StatusCode, String) {
+fn list(path: &str, loaded: &Loaded) -> (StatusCode, String) {
     let Some(namespace) = path.strip_prefix("/limits/").filter(|namespace| !namespace.contains('/')) else {
         return (StatusCode::NOT_FOUND, String::new());
     };
     let namespace = percent_decode_str(namespace).decode_utf8_lossy();
-    let limits = loaded.iter().filter(|limit| limit.get("namespace").is_some_and(|found| *found == *namespace));
+    let limits = loaded.get(&*namespace).into_iter().flatten();
     (StatusCode::OK, limits.cloned().collect::<Value>().to_string())
 }
 
