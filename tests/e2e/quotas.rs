@@ -54,7 +54,8 @@ async fn the_page_on_tiers_works_and_each_policy_fails_as_it_says() {
         )
     };
     let floor = "overrides: {strategy: merge, rules: {authorization: {any: {opa: {rego: 'allow = true'}}}}}";
-    rig.serve(&[&on("lax"), &lax("lax"), &on("held"), &lax("held"), &policy(AUTH, "above", "HTTPRoute/held", floor)])
+    // Of two policies on one target, the older is the wider.
+    rig.serve(&[&on("lax"), &lax("lax"), &on("held"), &policy(AUTH, "above", "HTTPRoute/held", floor), &lax("held")])
         .await;
     rig.expect(&[(get(HOST, "/lax"), 401), (get(HOST, "/held"), 401)]).await;
     rig.env.stand_ins.disconnect_limitador();

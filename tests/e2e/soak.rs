@@ -100,9 +100,8 @@ fn note(results: &Results, sort: &'static str, result: Option<String>) {
 }
 
 async fn keep_sending(keyless: [Call; 2], results: Results) {
-    let mut pace = tokio::time::interval(Duration::from_millis(20));
     for call in keyless.iter().cycle() {
-        pace.tick().await;
+        tokio::time::sleep(Duration::from_millis(20)).await;
         note(&results, "keyless", call.send().await.ok().map(|reply| reply.status.to_string()));
     }
 }

@@ -229,7 +229,7 @@ async fn fail_over(
     let (writes, load) =
         (after.statuses + after.others + after.extras, after.cpu.saturating_sub(before.cpu).div_duration_f64(quiet));
     Ok(format!(
-        "Standbys lead {took:.1?} after SIGKILL. With {quiet:?} of quiet: {writes} writes, and {:.2}% of a core while quiet.",
+        "Replicas that start at a SIGKILL lead after {took:.1?}. With {quiet:?} of quiet: {writes} writes, and {:.2}% of a core while quiet.",
         100.0 * load
     ))
 }
