@@ -28,5 +28,5 @@ mod routing;
 pub use exchange::{Answer, Effect, Exchange};
 pub use expression::Expression;
 pub use filter::Filter;
-pub use proxy::{Call, Proxy, Response, ResponseHead};
+pub use proxy::{Call, Proxy, Replacement, Response, ResponseHead};
 pub use request::{HeaderChanges, Request};

@@ -1,6 +1,7 @@
 //! What the filter needs of the proxy, and what it hands back.
 
 use std::{
+    borrow::Cow,
     sync::Arc,
     time::{Duration, SystemTime},
 };
@@ -86,4 +87,14 @@ pub struct ResponseHead {
     pub content_type: Vec<u8>,
     /// Empty if there is none.
     pub content_encoding: Vec<u8>,
+}
+
+/// Other bytes in place of those at the start of a chunk.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Replacement<'a> {
+    /// How many go.
+    pub length: usize,
+    /// What comes instead.
+    pub with: Cow<'a, [u8]>,
 }

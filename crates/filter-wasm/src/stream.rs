@@ -142,9 +142,8 @@ impl HttpContext for Stream {
     fn on_http_response_body(&mut self, size: usize, is_end: bool) -> Action {
         if self.reads_bodies() {
             let chunk = self.get_http_response_body(0, size).unwrap_or_default();
-            if let Some(passed) = self.exchange.as_mut().and_then(|exchange| exchange.on_response_body(&chunk, is_end))
-            {
-                self.set_http_response_body(0, size, &passed);
+            if let Some(edit) = self.exchange.as_mut().and_then(|exchange| exchange.on_response_body(&chunk, is_end)) {
+                self.set_http_response_body(0, edit.length, &edit.with);
             }
             if is_end {
                 self.end();

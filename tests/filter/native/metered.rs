@@ -120,7 +120,9 @@ impl Wire {
         }
         let end = (!self.hangs_up).then_some((&[][..], true));
         for (chunk, is_end) in split(&reply).into_iter().map(|chunk| (chunk, false)).chain(end) {
-            played.received.extend(exchange.on_response_body(chunk, is_end).as_deref().unwrap_or(chunk));
+            let edit = exchange.on_response_body(chunk, is_end);
+            played.received.extend(edit.iter().flat_map(|edit| &*edit.with));
+            played.received.extend(&chunk[edit.map_or(0, |edit| edit.length)..]);
         }
         let mut charged = BTreeMap::new();
         for report in exchange.on_end(&envoy) {

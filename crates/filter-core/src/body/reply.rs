@@ -1,28 +1,29 @@
 //! A response's body: it is inflated and split for the tally, and loses the usage that only we asked for.
 
 use std::{
+    borrow::Cow,
     io::{self, Write},
-    sync::{Arc, LazyLock},
+    sync::Arc,
 };
 
 use flate2::write::{MultiGzDecoder, ZlibDecoder};
-use memchr::memmem::Finder;
+use memchr::memmem;
 
 use super::{
     Usage,
     events::{Line, Part},
     usage::Tally,
 };
-use crate::{ResponseHead, table::Extraction};
+use crate::{Replacement, ResponseHead, table::Extraction};
 
 /// The most bytes of an unfinished event that are held back. A longer one passes as it is.
 const MAX_HELD: usize = 64 * 1024;
 
 /// What OpenAI adds to every other event once it is asked for the usage. In a string, the quotes would be escaped.
-static NULL_USAGE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br#","usage":null"#));
+const NULL_USAGE: &[u8] = br#","usage":null"#;
 
-/// The usual end of such an event.
-const USUAL_END: &[u8] = b",\"usage\":null}\n\n";
+/// What usually follows that.
+const USUAL_END: &[u8] = b"}\n\n";
 
 /// A stream's events come one by one, each to cold caches. So they pass at once, and are read when there are so many bytes.
 const BATCH: usize = 16 * 1024;
@@ -87,8 +88,8 @@ impl Reply {
         self.plain().edit.is_some()
     }
 
-    /// Reads the next chunk, and returns what to pass on in its place, if that differs.
-    pub(crate) fn read(&mut self, chunk: &[u8], is_end: bool) -> Option<Vec<u8>> {
+    /// Reads the next chunk, and returns what to change in it.
+    pub(crate) fn read<'a>(&mut self, chunk: &'a [u8], is_end: bool) -> Option<Replacement<'a>> {
         let inflate = |decoder: &mut dyn Write| decoder.write_all(chunk).and_then(|()| decoder.flush()).is_err();
         let unread = match &mut self.0 {
             Decoder::Identity(plain) => return plain.pass(chunk, is_end),
@@ -121,16 +122,18 @@ impl Reply {
 }
 
 impl Plain {
-    fn pass(&mut self, chunk: &[u8], is_end: bool) -> Option<Vec<u8>> {
+    fn pass<'a>(&mut self, chunk: &'a [u8], is_end: bool) -> Option<Replacement<'a>> {
         let Some(edit) = &self.edit else {
             self.defer(chunk);
             return None;
         };
         let is_between_events = edit.event.is_empty() && self.line == Some(Line::START) && !edit.is_too_long;
         let is_one_line = |line: &&[u8]| line.len() < BATCH && memchr::memchr2(b'\r', b'\n', line).is_none();
-        if let Some(line) = chunk.strip_suffix(USUAL_END).filter(|_| is_between_events).filter(is_one_line) {
+        let line = chunk.strip_suffix(USUAL_END).and_then(|start| start.strip_suffix(NULL_USAGE));
+        if let Some(line) = line.filter(|_| is_between_events).filter(is_one_line) {
             self.defer(chunk);
-            return Some([line, b"}\n\n"].concat());
+            // Since the end stays, Envoy keeps the chunk's memory.
+            return Some(Replacement { length: line.len() + NULL_USAGE.len(), with: Cow::Borrowed(line) });
         }
         self.catch_up();
         self.read(chunk);
@@ -138,7 +141,8 @@ impl Plain {
         if is_end {
             passed.append(event);
         }
-        Some(std::mem::take(passed)).filter(|passed| passed != chunk)
+        let passed = std::mem::take(passed);
+        (passed != chunk).then(|| Replacement { length: chunk.len(), with: passed.into() })
     }
 
     fn defer(&mut self, chunk: &[u8]) {
@@ -194,8 +198,8 @@ impl Edit {
             self.has_dropped_last = is_only_usage && !self.is_too_long;
             self.is_too_long = false;
             if !self.has_dropped_last {
-                if let Some(start) = NULL_USAGE.find(&self.event) {
-                    self.event.drain(start..start + NULL_USAGE.needle().len());
+                if let Some(start) = memmem::find(&self.event, NULL_USAGE) {
+                    self.event.drain(start..start + NULL_USAGE.len());
                 }
                 self.passed.extend(&self.event);
             }

@@ -12,7 +12,7 @@ use prost_types::Struct;
 
 use self::{limits::Check, steps::Steps, tokens::Progress};
 use crate::{
-    Call, Filter, HeaderChanges, Proxy, Request, Response, ResponseHead,
+    Call, Filter, HeaderChanges, Proxy, Replacement, Request, Response, ResponseHead,
     attributes::Attributes,
     backend,
     body::{Prompt, Reply, model_in},
@@ -193,8 +193,8 @@ impl Exchange {
         std::mem::take(&mut self.state.set_cookies)
     }
 
-    /// Reads the next part of the response's body, and returns what to send in its place, if that differs.
-    pub fn on_response_body(&mut self, chunk: &[u8], is_end: bool) -> Option<Vec<u8>> {
+    /// Reads the next part of the response's body, and returns what to change in it.
+    pub fn on_response_body<'a>(&mut self, chunk: &'a [u8], is_end: bool) -> Option<Replacement<'a>> {
         if let Progress::Answered { reply, .. } = &mut self.state.progress { reply.read(chunk, is_end) } else { None }
     }
 
