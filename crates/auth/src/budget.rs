@@ -10,7 +10,7 @@ use statute_topology::GatewayNode;
 
 use crate::{
     AuthRule,
-    demand::{Call, Demand, Demands, Place},
+    demand::{Auth, Call, Demand, Demands, Place},
 };
 
 /// For the specs of all AuthConfigs, which etcd and each replica of Authorino hold.
@@ -35,6 +35,11 @@ pub(crate) fn is_all_gateways(outcome: &Outcome<AuthRule>) -> bool {
     outcome.monitored().is_none() && outcome.kept().all(|kept| is_gateways(kept.source, outcome.scope()))
 }
 
+/// The policy that a call is charged to: the monitor policy, or else the most specific in effect.
+pub(crate) fn narrowest(outcome: &Outcome<AuthRule>) -> Option<&Auth> {
+    outcome.monitored().or_else(|| Some(outcome.kept().last()?.source))
+}
+
 pub(crate) fn claims(node: &GatewayNode, demands: &Demands) -> Claims {
     let mut claims = Claims::new(node);
     node.rules().zip(&demands.rules).for_each(|((_, rule), place)| add(&mut claims, place, rule.matches.len()));
@@ -48,8 +53,7 @@ fn add(claims: &mut Claims, place: &Place, rows: usize) {
     let own = if let Demand::Call(call) = &place.demand { Some(call) } else { None };
     let previews = place.previews.iter().filter_map(|(preview, call)| Some((preview, call.as_ref()?)));
     for (outcome, Call { config }) in own.map(|call| (&place.outcome, call)).into_iter().chain(previews) {
-        let narrowest = outcome.monitored().or_else(|| Some(outcome.kept().last()?.source));
-        match narrowest.filter(|_| !is_all_gateways(outcome)) {
+        match narrowest(outcome).filter(|_| !is_all_gateways(outcome)) {
             Some(policy) => {
                 let bytes =
                     (CALL + config.when.iter().map(String::len).sum::<usize>()) * rows + json_size(&config.exports);

@@ -10,10 +10,7 @@ use statute_policy::{Cache, Deployment, Flags, Selection, Shares, TopologyCache,
 use statute_status::{MissingRef, Obstacle};
 use statute_topology::{GatewayNode, Topology};
 
-use crate::{
-    authorino::{AuthConfig, Authorino, Secret},
-    decide::Decisions,
-};
+use crate::{auth_config::AuthConfig, authorino::Authorino, decide::Decisions, secrets::Secret};
 
 /// The flags of this controller alone.
 #[derive(Debug, Args)]

@@ -13,14 +13,15 @@ use statute_expr::Expression;
 use statute_gateway::{Exported, namespace_of, tiers::Tiers};
 use statute_object::{Canonical, Digest, Key, Labels, Meta};
 use statute_policy::Claim;
-use statute_status::Outcome;
+use statute_status::{Outcome, Rule};
 
 use crate::{
     AuthRule,
     api::{Authentication, Authorization, Callback, Comparison, Denial, Metadata, Named, Output},
-    authorino::{DIGEST, Outline},
+    auth_config::{DIGEST, Outline},
     budget,
     calling::{self, Calling},
+    demand::Auth,
     denial, headers,
     rule::Unit,
     secrets, tiers,
@@ -46,14 +47,16 @@ pub(crate) type Chain = Labels;
 pub(crate) struct Config {
     /// Also its first host, by which the gateway asks for it.
     pub(crate) name: Arc<str>,
-    pub(crate) spec: Canonical,
+
     pub(crate) digest: Digest,
     pub(crate) exports: Exported,
     /// The top-level `when`, which the gateway evaluates.
     pub(crate) when: Vec<String>,
     /// What it asks of the budget of all AuthConfigs. Within a namespace, the lowest rank is admitted first.
     pub(crate) claim: (Rank, Claim<Arc<str>>),
-    chain: Chain,
+    /// The rules in effect, each as its policy and its position there. The spec is made from them whenever it is written.
+    rules: Box<[(Auth, usize)]>,
+    plans: Box<[Arc<Tiers>]>,
     monitors: Option<Key>,
     is_confined: bool,
     call: Calling,
@@ -109,16 +112,27 @@ impl Config {
         name.into()
     }
 
-    pub(crate) fn with_spec(mut self, outcome: &Outcome<AuthRule>, plans: &[Arc<Tiers>], confines: bool) -> Self {
+    pub(crate) fn with_spec(mut self, plans: Vec<Arc<Tiers>>, confines: bool) -> Self {
         /// What even the smallest costs, with its metadata and status.
         const LEAST: usize = 2000;
-        let items: Vec<_> = plans.iter().flat_map(|plan| tiers::items(plan)).collect();
-        let narrowed = outcome.kept().filter(|_| confines).filter_map(|kept| {
-            let Unit::Authentication(entry) = &kept.rule.body.unit else { return None };
-            Some((kept.rule.name.as_str(), secrets::confined(entry, &kept.source.key.namespace)?))
+        (self.plans, self.is_confined) = (plans.into(), confines);
+        let spec = self.spec();
+        self.claim.1.bytes = spec.as_str().len().max(LEAST);
+        let when = self
+            .rules()
+            .flat_map(|(_, rule)| if let Unit::When(when) = &rule.body.unit { when.as_slice() } else { &[] });
+        let when = when.map(Expression::code).map(Into::into).collect();
+        Self { digest: spec.digest(), exports: Outline::of(&spec).exports(), when, ..self }
+    }
+
+    pub(crate) fn spec(&self) -> Canonical {
+        let items: Vec<_> = self.plans.iter().flat_map(|plan| tiers::items(plan)).collect();
+        let narrowed = self.rules().filter(|_| self.is_confined).filter_map(|(policy, rule)| {
+            let Unit::Authentication(entry) = &rule.body.unit else { return None };
+            Some((rule.name.as_str(), secrets::confined(entry, &policy.key.namespace)?))
         });
         let narrowed: Vec<_> = narrowed.collect();
-        let mut spec = Spec::new(outcome.kept().map(|kept| (kept.rule.name.as_str(), &kept.rule.body.unit)));
+        let mut spec = Spec::new(self.rules().map(|(_, rule)| (rule.name.as_str(), &rule.body.unit)));
         for (name, entry) in &narrowed {
             spec.authentication.get_or_insert_default().insert(name, entry);
         }
@@ -130,19 +144,13 @@ impl Config {
         let content =
             if self.call == Calling::default() { Digest::of(&spec) } else { Digest::of(&(&spec, &self.call)) };
         spec.hosts = vec![self.name.to_string(), format!("{}-{content}", self.name)];
-        let spec = Canonical::of(&spec);
-        self.claim.1.bytes = spec.as_str().len().max(LEAST);
-        let when = outcome
-            .kept()
-            .flat_map(|kept| if let Unit::When(when) = &kept.rule.body.unit { when.as_slice() } else { &[] });
-        let when = when.map(Expression::code).map(Into::into).collect();
-        Self { digest: spec.digest(), exports: Outline::of(&spec).exports(), when, spec, is_confined: confines, ..self }
+        Canonical::of(&spec)
     }
 
     /// One that has yet to be built. It stays so if its namespace has used up the whole budget, and is then always refused.
     pub(crate) fn without_spec(name: Arc<str>, outcome: &Outcome<AuthRule>) -> Self {
         let monitors = outcome.monitored().map(|policy| policy.key.clone());
-        let narrowest = outcome.monitored().or_else(|| Some(outcome.kept().last()?.source));
+        let narrowest = budget::narrowest(outcome);
         let (of_gateway, of_scope) = (budget::is_all_gateways(outcome), namespace_of(outcome.scope()));
         let of_policy = narrowest.map(|policy| policy.key.namespace.clone()).unwrap_or_default();
         let namespace = if caches_by_route(outcome) { of_scope } else { of_policy.clone() };
@@ -150,8 +158,11 @@ impl Config {
         let claim = Claim { key: name.clone(), namespace, bytes: budget::CONFIGS.bytes + 1, is_imposed };
         Self {
             claim: ((!of_gateway, monitors.is_some(), narrowest.map(|policy| policy.meta.age())), claim),
-            chain: outcome.kept().map(|kept| (kept.source.key.to_string(), kept.source.content.to_string())).collect(),
-            spec: Canonical::default(),
+            rules: outcome
+                .kept()
+                .filter_map(|kept| Some((kept.source.clone(), kept.source.rules().element_offset(kept.rule)?)))
+                .collect(),
+            plans: Box::default(),
             digest: Digest::default(),
             exports: Exported::default(),
             when: Vec::new(),
@@ -164,7 +175,7 @@ impl Config {
 
     /// Whether a stored AuthConfig was made of the same policies.
     pub(crate) fn has_chain(&self, other: &Chain) -> bool {
-        self.chain.keys().eq(other.keys())
+        self.chain().keys().eq(other.keys())
     }
 
     /// Whether an AuthConfig's metadata is as [`Self::meta`] would leave it.
@@ -174,8 +185,16 @@ impl Config {
             && self.annotations().all(|(name, value)| meta.annotations.get(name) == Some(&value))
     }
 
+    fn rules(&self) -> impl Iterator<Item = (&Auth, &Rule<AuthRule>)> {
+        self.rules.iter().filter_map(|(policy, position)| Some((policy, policy.rules().get(*position)?)))
+    }
+
+    fn chain(&self) -> Chain {
+        self.rules.iter().map(|(policy, _)| (policy.key.to_string(), policy.content.to_string())).collect()
+    }
+
     fn annotations(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let chain = serde_json::to_string(&self.chain).unwrap_or_default();
+        let chain = serde_json::to_string(&self.chain()).unwrap_or_default();
         let monitors = self.monitors.as_ref().map(|policy| (MONITORS, policy.to_string()));
         let call = serde_json::to_string(&self.call).ok().filter(|_| self.call != Calling::default());
         [(POLICIES, chain), (DIGEST, self.digest.to_string())]

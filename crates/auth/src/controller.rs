@@ -5,14 +5,14 @@ use std::{
     sync::Arc,
 };
 
-use statute_gateway::{Source, tiers::SharedMap};
-use statute_object::{Body, Grace, Key, Memo, Meta, Pass, Write};
+use statute_gateway::Source;
+use statute_object::{Body, Grace, Key, Memo, Meta, Pass, Resource, Write};
 use statute_policy::{Controller, Deployment, Flags, Policies, Report, Reporter, Watches, by_key};
 use statute_topology::GatewayNode;
 
 use crate::{
     AuthPolicy, AuthRule,
-    authorino::AuthConfig,
+    auth_config::AuthConfig,
     budget::{self, OverBudget},
     caches::{AuthCaches, AuthFlags, View},
     config::KUADRANT,
@@ -26,6 +26,9 @@ use crate::{
 
 /// While a Gateway has more AuthConfigs to write, its fragment is not rewritten for each that Authorino has loaded.
 const MANY: usize = 16;
+
+/// The most AuthConfigs whose writes one pass plans, not counting those that were refused. Each holds its whole body.
+const MAX_PLANNED: usize = 1000;
 
 /// Programs Authorino and the gateways' filters.
 pub struct AuthController {
@@ -96,8 +99,8 @@ impl Controller for AuthController {
     }
 
     fn reconcile_changes(&mut self, caches: &AuthCaches, policies: &[Auth], pass: &mut Pass<'_>) -> Report<AuthPolicy> {
-        let view =
-            View { caches, topology: caches.topology.current(), filters: caches.filters.as_seen_by(Source::Auth) };
+        let topology = caches.topology.current();
+        let view = View { caches, filters: caches.filters.as_seen_on(&topology, Source::Auth), topology };
         let changed = self.indexes.update(policies, &caches.tiers.all(), &view.topology);
         let demanded = self.demand(&view);
         let rewritten = demanded.iter().flat_map(|gateway| &gateway.loading.rewritten).collect();
@@ -114,7 +117,7 @@ impl Controller for AuthController {
             let (key, first) = (gateway.node.key(), pass.writes.len());
             progress.push((key, self.program(gateway, decisions, &view, pass)));
             let may_wait =
-                |write: &mut Write| !decisions.closes_scopes && write.address.resource == SharedMap::RESOURCE;
+                |write: &mut Write| !decisions.closes_scopes && write.address.resource == Resource::CONFIG_MAP;
             if gateway.loading.unwritten.len() > MANY {
                 later.insert(key, pass.writes.extract_if(first.., may_wait).collect());
             }
@@ -130,6 +133,7 @@ impl Controller for AuthController {
         let current = demanded.iter().zip(&progress).filter(is_current).map(|(gateway, _)| gateway.node.key());
         self.collect(&current.collect(), &view, pass);
 
+        self.configs.sweep();
         self.demands.sweep();
         self.loading.sweep();
         self.decisions.sweep();
@@ -258,12 +262,16 @@ impl AuthController {
         let mut left_out: HashSet<_> = self.frozen.values().flatten().collect();
         let mut gateways: Vec<_> = decided.iter().collect();
         gateways.sort_by_key(|(gateway, _)| gateway.loading.unwritten.len());
+        let (is_installed, mut planned) = (view.caches.configs.is_installed(), 0);
         for (gateway, decisions) in gateways {
-            for (config, creation) in gateway.loading.unwritten.iter().filter(|_| view.caches.configs.is_installed()) {
-                if decisions.wanted.contains_key(&config.name) && left_out.insert(&config.name) {
-                    let stored = || view.caches.configs.get(&self.configs.key(&config.name));
-                    pass.writes
-                        .push(creation.clone().unwrap_or_else(|| self.configs.write(config, stored().as_deref())));
+            for config in gateway.loading.unwritten.iter().filter(|_| is_installed) {
+                let is_refused = pass.refusal(&AuthConfig::RESOURCE.at(self.configs.key(&config.name))).is_some();
+                if (is_refused || planned < MAX_PLANNED)
+                    && decisions.wanted.contains_key(&config.name)
+                    && left_out.insert(&config.name)
+                {
+                    planned += usize::from(!is_refused);
+                    pass.writes.push(self.configs.write(config, &view.caches.configs));
                 }
             }
             pass.writes.extend(later.remove(gateway.node.key()).unwrap_or_default());

@@ -1,7 +1,6 @@
 //! What each scope of one Gateway gets now, given what Authorino has confirmed and what the scope had before.
 
 use std::{
-    cell::Cell,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
@@ -12,13 +11,13 @@ use statute_gateway::{
     Tables, Usage, namespace_of,
 };
 use statute_object::Key;
-use statute_policy::Shares;
+use statute_policy::{Coverage, Shares};
 use statute_status::{Gap, Obstacle, Outcome, Target};
 use statute_topology::GatewayNode;
 
 use crate::{
     AuthRule,
-    authorino::is_live,
+    auth_config::is_live,
     budget::{self, OverBudget},
     calling::Calling,
     config::{Chain, chain_of, is_confined, policies_of},
@@ -68,6 +67,7 @@ pub(crate) struct Decisions {
     pub(crate) tables: Tables,
     pub(crate) exports: Arc<Exports>,
     pub(crate) scopes: Vec<Decision>,
+    pub(crate) coverage: Coverage,
     /// The AuthConfigs to write.
     pub(crate) wanted: Arc<Configs>,
     /// Those that must not change until the filter has the table, since a scope is about to leave them.
@@ -142,39 +142,40 @@ impl DecisionInputs {
             budget::claims(&self.node, &self.demands).fit(self.room.budget(), &self.shares, lay_out);
         let mut decisions = attempt.decisions;
         decisions.scopes.shrink_to_fit();
+        let outcomes = decisions.scopes.iter().map(|scope| &scope.outcome);
+        decisions.coverage = Coverage::of(outcomes.filter(|outcome| outcome.scope().route().is_some()));
         Decisions { size, exports: decisions.exports.compact().into(), sound_whens: BTreeMap::new(), ..decisions }
     }
 
     fn decide_without(&self, refused: &Refused) -> Decisions {
         let (node, mut decisions) = (&self.node, Decisions::default());
+        let (earlier, exports) = (self.earlier.detached(), self.earlier_exports.compact());
         let (mut listeners, mut rules) = (Vec::new(), Vec::new());
         let are_scopes = bare_listeners(node, self.is_supported.then_some(self.provider));
         for ((listener, place), is_scope) in node.http_listeners().zip(&self.demands.listeners).zip(are_scopes) {
-            let had = || self.earlier.actions_of_listener(node, self.provider, listener);
-            let (actions, scopes) = self.settle(place, &had, refused, &mut decisions);
+            let had = || earlier.actions_of_listener(node, self.provider, listener);
+            let (actions, scopes) = self.settle(place, (&had, &exports), refused, &mut decisions);
             if is_scope {
                 decisions.add(scopes, self.obstacle.as_ref().or(self.unfiltered.as_ref()));
             }
             listeners.push((&**listener, actions));
         }
         for ((attachment, rule), place) in node.rules().zip(&self.demands.rules) {
-            let had = || self.earlier.actions_of_rule(node, self.provider, attachment, rule);
+            let had = || earlier.actions_of_rule(node, self.provider, attachment, rule);
             let obstacle =
                 self.obstacle.clone().or_else(|| self.filter_override.as_ref()?.obstacle_to(attachment, rule));
-            let (actions, scopes) = self.settle(place, &had, refused, &mut decisions);
+            let (actions, scopes) = self.settle(place, (&had, &exports), refused, &mut decisions);
             decisions.add(scopes, obstacle.as_ref());
             rules.push(actions);
         }
 
         let layout = Layout { site: node, provider: self.provider, rules, listeners };
-        let has_sessions = Cell::new(false);
-        let origin = |call: &_| {
-            let origin = self.origin(call);
-            has_sessions.update(|so_far| so_far || origin.session.is_some());
-            origin
-        };
-        let tables = layout.tables(self.forms, &self.earlier, &self.unreadable_routes, refused, &origin);
-        decisions.has_sessions = has_sessions.get();
+        let calls = layout.rules.iter().chain(layout.listeners.iter().map(|(_, own)| own)).flat_map(|own| &**own);
+        let mut called = calls.filter_map(Action::call).filter_map(|call| self.stored(&call.scope));
+        decisions.has_sessions = called.any(|stored| Calling::of(&stored.meta).session.is_some());
+        let origin = |call: &_| self.origin(call);
+        let tables = layout.tables(self.forms, &earlier, &self.unreadable_routes, refused, &origin);
+
         decisions.tables = if self.host_guard { tables.guarded() } else { tables };
         decisions
     }
@@ -207,11 +208,12 @@ impl DecisionInputs {
         Some(format!("{holder} has no room for this policy{meanwhile}: {excess}"))
     }
 
-    /// The actions of one place, and the decision on its outcome and on each preview. `before` finds what it had.
+    /// The actions of one place, and the decision on its outcome and on each preview. `before` finds what it had,
+    /// and `exports` are the earlier ones.
     fn settle<'a>(
         &self,
         place: &Place,
-        before: &impl Fn() -> Vec<&'a Action>,
+        (before, exports): (&impl Fn() -> Vec<&'a Action>, &Exports),
         refused: &Refused,
         all: &mut Decisions,
     ) -> (Arc<[Action]>, Vec<Decision>) {
@@ -227,7 +229,7 @@ impl DecisionInputs {
                 }
                 (denial, Decision::refused(&place.outcome, &cause))
             }
-            None => self.protect(place, before, all),
+            None => self.protect(place, before, exports.at(place.outcome.scope()), all),
         };
         let (mut actions, mut decisions) = (Vec::from_iter(action), vec![decision]);
         for (preview, call) in &place.previews {
@@ -265,10 +267,11 @@ impl DecisionInputs {
         &self,
         place: &Place,
         before: &impl Fn() -> Vec<&'a Action>,
+        had: Option<&Exported>,
         all: &mut Decisions,
     ) -> (Option<Action>, Decision) {
         let (mut outcome, scope) = (place.outcome.clone(), place.outcome.scope());
-        let had = self.earlier_exports.at(scope);
+
         let (action, call) = match &place.demand {
             Demand::Nothing => (None, None),
             Demand::Call(call) if self.is_confirmed(call) => (Some(call.action(Service::Auth)), Some(call)),

@@ -154,14 +154,20 @@ pub(crate) struct Hold {
     pub(crate) is_revoked: bool,
 }
 
+impl Demand {
+    /// What the valid policies ask for.
+    pub(crate) fn call(&self) -> Option<&Call> {
+        match self {
+            Self::Nothing => None,
+            Self::Call(call) => Some(call),
+            Self::Hold(hold) => hold.without.as_ref(),
+        }
+    }
+}
+
 impl Place {
     fn calls(&self) -> impl Iterator<Item = &Call> {
-        let own = match &self.demand {
-            Demand::Nothing => None,
-            Demand::Call(call) => Some(call),
-            Demand::Hold(hold) => hold.without.as_ref(),
-        };
-        own.into_iter().chain(self.previews.iter().filter_map(|(_, call)| call.as_ref()))
+        self.demand.call().into_iter().chain(self.previews.iter().filter_map(|(_, call)| call.as_ref()))
     }
 
     /// That of the protect policies, then each preview.
@@ -280,7 +286,7 @@ impl Builder<'_> {
                 return Arc::new(bare);
             }
             let confines = self.inputs.secrets.as_ref().is_some_and(|secrets| secrets.are_confined);
-            let config = bare.with_spec(outcome, &plans, confines);
+            let config = bare.with_spec(plans, confines);
             *built += config.claim.1.bytes;
             Arc::new(config)
         });
@@ -302,7 +308,7 @@ impl Builder<'_> {
         }
         let (plans, scope) = (self.indexes.plans.index(), outcome.scope());
         let is_taken = |key: &str| {
-            outcome.kept().any(|kept| matches!(&kept.rule.body.unit, Unit::Filter(filter) if filter.key.as_deref().filter(|key| !key.is_empty()).unwrap_or(kept.rule.name.as_str()) == key))
+            outcome.kept().any(|Kept { rule, .. }| matches!(&rule.body.unit, Unit::Filter(filter) if filter.key_or(rule.name.as_str()) == key))
         };
         let kept = [plans.outcome(scope)]
             .into_iter()

@@ -8,7 +8,7 @@ use statute_status::{Evidence, Findings, Gap, Mode, Replicas};
 
 use crate::{
     AuthRule,
-    authorino::{AuthConfig, is_intact, is_live, written},
+    auth_config::{AuthConfig, is_intact, is_live, written},
     decide::Decisions,
     stored::StoredConfigs,
 };
@@ -29,10 +29,13 @@ pub(crate) struct Progress {
 }
 
 impl Judged<AuthRule> for Progress {
-    fn judge(&self, last: Option<&Findings<AuthRule>>) -> (Findings<AuthRule>, Coverage) {
+    fn judge(&self, last: Option<&Findings<AuthRule>>) -> Findings<AuthRule> {
         let outcomes = self.decisions.scopes.iter().map(|scope| &scope.outcome);
-        let coverage = Coverage::of(outcomes.clone().filter(|outcome| outcome.scope().route().is_some()));
-        (Findings::new(last, outcomes, |position, part| self.evidence(position, part.policy.mode)), coverage)
+        Findings::new(last, outcomes, |position, part| self.evidence(position, part.policy.mode))
+    }
+
+    fn coverage(&self) -> Coverage {
+        self.decisions.coverage
     }
 }
 

@@ -14,7 +14,7 @@ pub(crate) fn entries(given: &BTreeMap<&str, &Output>) -> Named<Output> {
     let mut all = Named::new();
     let mut by_header: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for (name, output) in given {
-        let header = output.key.as_deref().filter(|key| !key.is_empty()).unwrap_or(name).to_ascii_lowercase();
+        let header = output.key_or(name).to_ascii_lowercase();
         let key = (header != *name || output.key.is_some()).then(|| header.clone());
         all.insert((*name).into(), Output { key, plain: output.plain.as_ref().map(printable), ..(*output).clone() });
         by_header.entry(header).or_default().push(name);

@@ -12,6 +12,7 @@
 //! policies ask for once Authorino has confirmed it, until then the call that it had, and failing both a denial.
 
 mod api;
+mod auth_config;
 mod authorino;
 mod budget;
 mod caches;

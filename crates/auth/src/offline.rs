@@ -10,7 +10,7 @@ use statute_topology::{GatewayNode, Topology};
 
 use crate::{
     AuthPolicy, AuthRule,
-    demand::{Demand, DemandInputs, Demands, PolicyIndexes, bare_listeners},
+    demand::{DemandInputs, Demands, PolicyIndexes, bare_listeners},
     exposure::{self, Exposure, OpenRule},
 };
 
@@ -54,11 +54,7 @@ fn judge_with(
     let exports = all.iter().map(|(gateway, demands)| {
         let mut exports = Exports::default();
         for place in &demands.rules {
-            let call = match &place.demand {
-                Demand::Nothing => None,
-                Demand::Call(call) => Some(call),
-                Demand::Hold(hold) => hold.without.as_ref(),
-            };
+            let call = place.demand.call();
             exports.set(
                 place.outcome.scope(),
                 call.map(|call| Exported { config: Some(call.config.name.clone()), ..call.config.exports.clone() }),

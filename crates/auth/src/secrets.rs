@@ -5,10 +5,11 @@
 
 use std::sync::Arc;
 
-use statute_object::{Body, Key, Objects};
+use serde::Deserialize;
+use statute_object::{Body, Key, Objects, Resource};
 use statute_status::{MissingRef, Obstacle};
 
-use crate::{api::Authentication, authorino::Secret};
+use crate::api::Authentication;
 
 /// The Secrets that policies can name.
 #[derive(PartialEq)]
@@ -53,4 +54,13 @@ pub(crate) fn confined(entry: &Authentication, namespace: &str) -> Option<Authen
     let selector = of_keys.or(entry.x509.as_mut().map(|authorities| &mut authorities.selector))?;
     selector.match_labels.get_or_insert_default().insert(grant(namespace), "true".into());
     Some(entry)
+}
+
+/// A Secret. Only its name is ever fetched.
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+pub(crate) struct Secret {}
+
+impl Body for Secret {
+    const RESOURCE: Resource = Resource::new("", "v1", "Secret", "secrets");
+    const METADATA_ONLY: bool = true;
 }

@@ -48,7 +48,7 @@ pub(crate) fn awaited(
 
 /// A primary cluster only copies a delegated record into the authoritative one for its host, which is what is published.
 fn authoritative(delegated: &Address, record: &DnsRecord, all: &Objects<DnsRecord>) -> Option<Gap> {
-    let beside = all.range(delegated.key.sibling("")..).take_while(|(key, _)| key.namespace == delegated.key.namespace);
+    let beside = statute_object::within(all, &delegated.key.namespace);
     let mut candidates = beside.filter(|(_, found)| found.meta.labels.contains_key(AUTHORITATIVE));
     let found = candidates.find_map(|(key, found)| {
         Some((

@@ -1,21 +1,26 @@
 //! The object that adds a backend's Envoy cluster to one Gateway.
 
-use statute_object::{Address, Pass, Write};
+use statute_object::{Address, Key, Pass, Write};
 use statute_status::Gap;
 
 use crate::{
-    Source,
+    Provider, Source,
     form::Fragments,
-    installation::{Installation, KUADRANT, foreign},
+    installation::{Installation, KUADRANT},
     provider::implementation::ClusterInputs,
     resource::GatewayResource,
 };
 
+impl Provider {
+    pub(crate) fn cluster_address(self, source: Source, gateway: &Key) -> Address {
+        let key = gateway.sibling(format!("{}{}", source.cluster().prefix, gateway.name));
+        self.implementation().cluster_resource().at(key)
+    }
+}
+
 impl Installation<'_> {
     pub(crate) fn cluster(&self, source: Source) -> (Address, Option<GatewayResource>) {
-        let gateway = self.node.key();
-        let key = gateway.sibling(format!("{}{}", source.cluster().prefix, gateway.name));
-        let address = self.implementation().cluster_resource().at(key);
+        let address = self.provider.cluster_address(source, self.node.key());
         let stored = self.resources.get(address.resource, &address.key);
         (address, stored)
     }
@@ -43,7 +48,7 @@ impl Installation<'_> {
         });
         let meta = self.meta(&address, stored.as_ref(), cluster.label);
         match &stored {
-            Some(stored) if !stored.meta.is_ours() && !stored.meta.has_label(KUADRANT) => Some(foreign(&address)),
+            Some(stored) if !stored.meta.is_ours() && !stored.meta.has_label(KUADRANT) => Some(Gap::foreign(&address)),
             Some(stored) if meta.stores(spec.digest(), stored.content.digest) && stored.meta == meta => {
                 self.implementation().awaited(&address, stored, self.node)
             }

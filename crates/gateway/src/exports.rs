@@ -108,11 +108,16 @@ impl Exports {
 
     /// The same, in the least memory.
     pub fn compact(&self) -> Self {
-        Self { json: self.json().to_owned().into(), ..Self::default() }
+        Self::from_json(self.json().to_owned())
+    }
+
+    /// From the very text that [`Serialize`] gave. Any other has no entries.
+    pub(crate) fn from_json(json: Box<RawValue>) -> Self {
+        Self { json: json.into(), ..Self::default() }
     }
 
     fn of(entries: &Entries) -> Self {
-        Self { json: to_raw_value(entries).unwrap_or_default().into(), ..Self::default() }
+        Self::from_json(to_raw_value(entries).unwrap_or_default())
     }
 
     fn entries(&self) -> &Entries {

@@ -9,8 +9,10 @@ use statute_topology::Topology;
 
 use crate::{
     Filters, Provider, ProviderFlags, Source,
+    form::Form,
     fragment::FragmentMap,
     installation::KnownSettings,
+    known::KnownFilters,
     native::module::{self, ModuleMap, ModuleSetting},
     prefetch,
     proxies::ProxyState,
@@ -22,7 +24,7 @@ use crate::{
 pub struct FilterCaches {
     settings: Cache<Object<SettingsMap>>,
     module: Cache<Object<ModuleMap>>,
-    pub(crate) namespace: Arc<str>,
+    namespace: Arc<str>,
     pub(crate) providers: ProviderFlags,
     pub(crate) fragments: Cache<Object<FragmentMap>>,
     pub(crate) resources: ProviderCaches,
@@ -33,6 +35,7 @@ pub struct FilterCaches {
     /// By Gateway, how long its proxies have had to fetch the next module.
     pub(crate) prefetching: RefCell<Grace<Key>>,
     pub(crate) proxies: RefCell<ProxyState>,
+    known: RefCell<KnownFilters>,
 }
 
 impl FilterCaches {
@@ -56,6 +59,7 @@ impl FilterCaches {
             switched: Grace::new(flags.grace_period).into(),
             prefetching: Grace::new(prefetch::PERIOD).into(),
             proxies: ProxyState::new(watches.waker()).into(),
+            known: RefCell::default(),
         }
     }
 
@@ -71,11 +75,25 @@ impl FilterCaches {
 
     /// The filters as `source` sees them during one pass.
     pub fn as_seen_by(&self, source: Source) -> Filters<'_> {
-        let settings = KnownSettings {
+        Filters::new(self, source, self.settings(), BTreeMap::new())
+    }
+
+    /// The same, remembering from pass to pass what has not changed. It must be asked only about this topology's Gateways.
+    pub fn as_seen_on(&self, topology: &Topology, source: Source) -> Filters<'_> {
+        let settings = self.settings();
+        let known = self.known.borrow_mut().current((topology, source), &settings, self);
+        Filters::new(self, source, settings, known)
+    }
+
+    pub(crate) fn fragment_key(&self, source: Source, form: Form, gateway: &Key) -> Key {
+        Key::new(self.namespace.clone(), source.fragment_name(form, gateway))
+    }
+
+    fn settings(&self) -> Arc<KnownSettings> {
+        Arc::new(KnownSettings {
             filter: self.settings.all().values().find_map(|map| settings::numbered(map)),
             module: self.module.all().values().find_map(|map| ModuleSetting::numbered(map)),
-        };
-        Filters::new(self, source, settings)
+        })
     }
 
     /// Starting from the clock keeps the numbers rising across a deletion, which a stale cache may not have seen. The

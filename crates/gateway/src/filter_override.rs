@@ -10,7 +10,7 @@ use crate::Provider;
 
 /// The route rules of one Gateway on which the filter does not run, and why.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FilterOverride(BTreeMap<RuleOnListener, Arc<Obstacle>>);
+pub struct FilterOverride(Arc<BTreeMap<RuleOnListener, Arc<Obstacle>>>);
 
 /// A route, its rule's name, and a listener's name.
 type RuleOnListener = (RouteKind, Key, Arc<str>, Arc<str>);
@@ -39,7 +39,7 @@ impl FilterOverride {
     ) -> Option<Self> {
         let found =
             node.rules().filter_map(|(route, rule)| cause(route, rule).map(|cause| (place(route, rule), cause)));
-        Some(Self(found.collect())).filter(|found| !found.0.is_empty())
+        Some(Self(Arc::new(found.collect()))).filter(|found| !found.0.is_empty())
     }
 
     /// Why the filter does not run for this attachment, or for one of its rules, if it does not.

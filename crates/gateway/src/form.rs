@@ -18,6 +18,10 @@ pub(crate) enum Form {
     Native,
 }
 
+impl Form {
+    pub(crate) const ALL: [Self; 2] = [Self::Shim, Self::Native];
+}
+
 /// The modules for which a controller must lay out a Gateway's actions. The default is wasm-shim alone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Forms {

@@ -124,6 +124,6 @@ impl From<Manifest> for FragmentMap {
 }
 
 impl Body for FragmentMap {
-    const RESOURCE: Resource = Resource::new("", "v1", "ConfigMap", "configmaps");
+    const RESOURCE: Resource = Resource::CONFIG_MAP;
     const WRITTEN: bool = true;
 }

@@ -1,13 +1,13 @@
 //! One Gateway's filter under one provider: the writes that it needs, and how far it has come.
 
-use std::{cell::OnceCell, collections::BTreeMap, rc::Rc, sync::Arc};
+use std::sync::{Arc, OnceLock};
 
 use statute_object::{Address, Body, Canonical, Digest, Meta, Pass, Write};
 use statute_status::Gap;
 use statute_topology::{Gateway, GatewayNode};
 
 use crate::{
-    Action, Config, FilterCaches, FilterOverride, Fragment, Present, Provider, Record, Settings, Source, Table,
+    Action, Config, FilterCaches, FilterOverride, Present, Provider, Record, Settings, Source, Table,
     composition::{Composer, Composition, Plugin, StoredFilter},
     form::{Form, Fragments},
     native::{
@@ -19,15 +19,14 @@ use crate::{
     provider::implementation::{FilterInputs, Implementation},
     record::UnknownSources,
     resource::{GatewayResource, ProviderCaches},
-    takeover::Takeover,
 };
 
 /// Kuadrant's labels. Our objects carry them too, for the tools that select by them.
 pub(crate) const KUADRANT: (&str, &str) = ("kuadrant.io/managed", "true");
-const WASM: &str = "kuadrant.io/wasm";
+pub(crate) const WASM: &str = "kuadrant.io/wasm";
 
 /// The settings as the caches have them, each with its number.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct KnownSettings {
     pub(crate) filter: Option<(u64, Settings)>,
     pub(crate) module: Option<(u64, ModuleSetting)>,
@@ -38,19 +37,20 @@ pub(crate) struct Installation<'a> {
     pub(crate) node: &'a GatewayNode,
     pub(crate) resources: &'a ProviderCaches,
     pub(crate) known: &'a KnownSettings,
-    pub(crate) found: Rc<Found>,
+    pub(crate) found: Arc<Found>,
 }
 
-/// What the caches have of it. A pass asks often, and reads it once.
+/// What the caches have of it.
 pub(crate) struct Found {
-    address: Address,
+    pub(crate) address: Address,
     /// Whatever holds the filter's name.
-    filter: Option<GatewayResource>,
+    pub(crate) filter: Option<GatewayResource>,
     /// Present if that is ours.
     record: Option<Record>,
     /// The module that the filter's annotation names.
     recorded_module: Option<NumberedModule>,
-    is_intact: OnceCell<bool>,
+    has_unknown_sources: bool,
+    is_intact: OnceLock<bool>,
 }
 
 impl Found {
@@ -73,7 +73,9 @@ impl Found {
         if let Some(module) = &mut recorded_module {
             void_if_restored(&mut module.sequence, version, known.module.as_ref().map(|(number, _)| *number));
         }
-        Self { address, filter, record, recorded_module, is_intact: OnceCell::new() }
+        let has_unknown_sources =
+            filter.as_ref().is_some_and(|filter| UnknownSources::of(&filter.meta).first().is_some());
+        Self { address, filter, record, recorded_module, has_unknown_sources, is_intact: OnceLock::new() }
     }
 }
 
@@ -136,12 +138,6 @@ impl Installation<'_> {
 
     pub(crate) fn has_shed(&self, source: Option<Source>) -> bool {
         self.found.record.as_ref().is_some_and(|record| record.has_shed(source))
-    }
-
-    /// Whether Kuadrant's filter is still there.
-    pub(crate) fn is_kuadrants(&self) -> bool {
-        self.kuadrants_other_filter().is_some()
-            || (!self.is_ours() && self.found.filter.as_ref().is_some_and(|filter| filter.meta.has_label(KUADRANT)))
     }
 
     pub(crate) fn implementation(&self) -> &'static dyn Implementation {
@@ -264,7 +260,7 @@ impl Installation<'_> {
             present,
             native: filter.content.native.as_ref(),
             module: self.found.recorded_module.as_ref(),
-            has_unknown_sources: UnknownSources::of(&filter.meta).first().is_some(),
+            has_unknown_sources: self.found.has_unknown_sources,
         })
     }
 
@@ -275,51 +271,6 @@ impl Installation<'_> {
                 && self.meta(&self.found.address, Some(filter), WASM) == filter.meta
         });
         Some(Present { record, config: filter.content.config.as_ref(), intact })
-    }
-
-    /// Kuadrant's filter, where that is in another type of object than ours.
-    fn kuadrants_other_filter(&self) -> Option<(Address, GatewayResource)> {
-        let address = self.implementation().kuadrants_filter_resource()?.at(self.found.address.key.clone());
-        let found = self.resources.get(address.resource, &address.key)?;
-        (found.meta.has_label(KUADRANT) && found.meta.has_label((WASM, "true"))).then_some((address, found))
-    }
-
-    /// Whatever holds the filter's place and is not ours.
-    fn holders(&self) -> impl Iterator<Item = (Address, GatewayResource)> {
-        let same_name =
-            self.found.filter.clone().filter(|_| !self.is_ours()).map(|filter| (self.found.address.clone(), filter));
-        same_name.into_iter().chain(self.kuadrants_other_filter())
-    }
-
-    /// Whether Kuadrant's filter is there, and has actions of a kind.
-    pub(crate) fn kuadrant_serves(&self, source: Source) -> bool {
-        self.holders().any(|(_, filter)| {
-            filter.meta.has_label(KUADRANT) && filter.content.calls.as_ref().is_some_and(|calls| calls.serves(source))
-        })
-    }
-
-    /// Why the filter is not ours to write, if it is not. Kuadrant's is taken over once nothing of it would be lost.
-    fn other_holder(&self, fragments: &BTreeMap<Source, &Fragment>, accept_loss: bool) -> Option<Gap> {
-        self.holders().find_map(|(address, filter)| {
-            if !filter.meta.has_label(KUADRANT) {
-                return Some(foreign(&address));
-            }
-            let settings = self.settings();
-            let loses_tls = |source| {
-                self.cluster(source).1.is_some_and(|cluster| cluster.content.has_tls)
-                    && !self.implementation().uses_mtls(source, &settings)
-            };
-            let takeover = Takeover {
-                calls: filter.content.calls.as_ref(),
-                config: filter.content.config.as_ref(),
-                fragments,
-                settings: &settings,
-                image: filter.content.image.as_deref().filter(|_| self.wanted_module().is_none()),
-                loses_tls: Source::ALL.into_iter().any(loses_tls),
-                accept_loss,
-            };
-            takeover.blocker().map(|blocker| Gap::absence(format!("Kuadrant's {address} stays in charge {blocker}")))
-        })
     }
 
     /// What remains once the filter is written.
@@ -373,17 +324,8 @@ impl Installation<'_> {
             .iter()
             .any(|owner| owner.controller && (owner.uid == gateway.uid || may_be_successors))
         {
-            let own = gateway.as_owner(Gateway::RESOURCE, true).as_set_in(&meta);
-            meta.owner_references.retain(|owner| !owner.controller && owner.uid != gateway.uid);
-            meta.owner_references.push(own);
+            meta.set_controller(gateway.as_owner(Gateway::RESOURCE, true));
         }
         meta
     }
-}
-
-pub(crate) fn foreign(address: &Address) -> Gap {
-    Gap::absence(format!(
-        "{address} is neither Statute's nor Kuadrant's, and holds the name that is needed; rename or delete it"
-    ))
-    .refused()
 }

@@ -20,10 +20,13 @@ mod composition;
 mod exports;
 mod filter_caches;
 mod filter_override;
+mod filters;
 mod fit;
 mod form;
 mod fragment;
+mod holders;
 mod installation;
+mod known;
 mod native;
 mod numbering;
 mod prefetch;
@@ -42,10 +45,12 @@ mod takeover;
 mod unlisted;
 
 pub use call_spec::{CallSpec, needs_own_filter};
+pub use compat::Contribution;
 pub use compose::{Composed, Present, compose};
 pub use exports::{Exported, Exports, ExportsByGateway};
 pub use filter_caches::FilterCaches;
 pub use filter_override::FilterOverride;
+pub use filters::Filters;
 pub use fit::{Claims, Measured, Refused, Usage, is_gateways, namespace_of};
 pub use form::Forms;
 pub use fragment::Fragment;
@@ -56,7 +61,7 @@ pub use provider::{
     support::Unsupported,
 };
 pub use publication::Offer;
-pub use publisher::{Contribution, Filters};
+
 pub use record::Record;
 pub use room::{Placed, Room};
 pub use settings::{SHIM_IMAGE, Settings};

@@ -42,7 +42,7 @@ pub(crate) struct Proxies<'a> {
 
 impl<'a> Proxies<'a> {
     pub(crate) fn new(state: &'a RefCell<ProxyState>, source: Source) -> Self {
-        let answers = state.borrow().prober.answers();
+        let (answers, _) = state.borrow().prober.answers();
         Self { state, source, answers, seen: RefCell::default(), questions: RefCell::default() }
     }
 

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// What a controller wants done on one Gateway, for each module that needs it.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Offer {
     pub(crate) tables: Tables,
     backend: Option<Backend>,

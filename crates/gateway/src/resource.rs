@@ -4,7 +4,7 @@ use std::{any::Any, borrow::Cow, fmt::Debug, marker::PhantomData, sync::Arc};
 
 use serde::Deserialize;
 use statute_filter_core::config::{Config as NativeConfig, FORMAT};
-use statute_object::{Body, Canonical, Digest, Key, Meta, Object, Objects, Reports, Resource};
+use statute_object::{Body, Canonical, Digest, Key, Meta, Object, Objects, Reports, Resource, within};
 use statute_policy::{Cache, Selection, Watches};
 use statute_probe::Pod;
 
@@ -140,12 +140,23 @@ impl<K: ResourceKind> ResourceCache for Cache<Object<Decoded<K>>> {
     }
 }
 
+/// The cache of any other type.
+trait OtherCache: Any + Send + Sync {
+    fn revision(&self) -> u64;
+}
+
+impl<T: Body> OtherCache for Cache<Object<T>> {
+    fn revision(&self) -> u64 {
+        Cache::revision(self)
+    }
+}
+
 /// All that the providers watch.
 #[derive(Default)]
 pub(crate) struct ProviderCaches {
     resources: Vec<(Resource, Box<dyn ResourceCache>)>,
     /// What a provider reads for purposes of its own. Each is a `Cache<Object<T>>`.
-    others: Vec<Box<dyn Any + Send + Sync>>,
+    others: Vec<Box<dyn OtherCache>>,
     /// The gateways' pods, by the label that they are watched by.
     pods: Vec<(&'static str, Cache<Object<Pod>>)>,
 }
@@ -168,8 +179,7 @@ impl ProviderCaches {
     pub(crate) fn pods(&self, namespace: &Arc<str>, (label, value): (&str, &str)) -> Vec<Arc<Object<Pod>>> {
         let all =
             self.pods.iter().find(|(watched, _)| *watched == label).map(|(_, pods)| pods.all()).unwrap_or_default();
-        let within = all.range(Key::new(namespace.clone(), "")..).take_while(|(key, _)| key.namespace == *namespace);
-        within.map(|(_, pod)| pod).filter(|pod| pod.meta.has_label((label, value))).cloned().collect()
+        within(&all, namespace).map(|(_, pod)| pod).filter(|pod| pod.meta.has_label((label, value))).cloned().collect()
     }
 
     pub(crate) fn is_installed(&self, resource: Resource) -> bool {
@@ -182,7 +192,14 @@ impl ProviderCaches {
 
     /// The objects of a type that was given to [`Self::watch_other`].
     pub(crate) fn others<T: Body>(&self) -> Arc<Objects<T>> {
-        self.others.iter().find_map(|cache| cache.downcast_ref()).map(Cache::all).unwrap_or_default()
+        self.others.iter().find_map(|cache| (&**cache as &dyn Any).downcast_ref()).map(Cache::all).unwrap_or_default()
+    }
+
+    /// Changes with all that can be read here, except through [`Self::get`].
+    pub(crate) fn revisions(&self) -> Vec<u64> {
+        let installed = self.resources.iter().map(|(_, cache)| cache.is_installed().into());
+        let pods = self.pods.iter().map(|(_, pods)| pods.revision());
+        installed.chain(self.others.iter().map(|cache| cache.revision())).chain(pods).collect()
     }
 
     fn cache(&self, resource: Resource) -> Option<&dyn ResourceCache> {

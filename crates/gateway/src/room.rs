@@ -20,7 +20,7 @@ const TOKEN_RESERVE: usize = 50_000;
 /// One controller's room on one Gateway.
 ///
 /// Each source has a fixed part of the filter, so that one namespace's auth never takes the room of another's limits. On
-/// wasm-shim that needs shares to be set, since the first release let a source fill more. Without them auth and unknown
+/// wasm-shim that holds only if shares are set, so that no filter which fitted ceases to. Without them auth and unknown
 /// sources come first there, then limits on requests, then on tokens.
 #[derive(Clone, Debug)]
 pub struct Room {

@@ -131,7 +131,7 @@ fn without_typos<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Settings,
 }
 
 impl Body for SettingsMap {
-    const RESOURCE: Resource = Resource::new("", "v1", "ConfigMap", "configmaps");
+    const RESOURCE: Resource = Resource::CONFIG_MAP;
     /// We do not write it, but we need its version.
     const WRITTEN: bool = true;
 }

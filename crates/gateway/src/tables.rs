@@ -57,6 +57,14 @@ impl Tables {
         Self { shim: self.shim.map(|table| Arc::new(Arc::unwrap_or_clone(table).guarded())), ..self }
     }
 
+    /// A copy to ask about rules. What it unpacks for that goes with it, and does not stay in a cache.
+    pub fn detached(&self) -> Self {
+        Self {
+            native: self.native.as_ref().map(|table| Arc::new(PackedTable::stored(table.packed().clone()))),
+            ..self.clone()
+        }
+    }
+
     /// Every call.
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
         let native = self.serving_native().into_iter().flat_map(PackedTable::actions).filter_map(Action::call);

@@ -143,7 +143,7 @@ impl From<Manifest> for AnswerMap {
 }
 
 impl Body for SharedMap {
-    const RESOURCE: Resource = Resource::new("", "v1", "ConfigMap", "configmaps");
+    const RESOURCE: Resource = Resource::CONFIG_MAP;
     const WRITTEN: bool = true;
 }
 

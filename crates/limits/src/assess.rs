@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use statute_expr::Expression;
 use statute_gateway::{Action, Call, Exports, FilterOverride, Source, inexpressible, needs_own_filter};
 use statute_object::Key;
+use statute_policy::Coverage;
 use statute_status::{Kept, MissingRef, Obstacle, Outcome, Policy, PolicyIndex, Scope, Target};
 use statute_topology::{Attachment, GatewayNode, GatewayPolicies, RouteKind, RouteRule};
 
@@ -108,6 +109,9 @@ pub struct Assessment {
     pub(crate) scopes: Vec<Assessed>,
     /// Blocked limits are among these, so that their counters outlast the obstacle.
     pub(crate) limits: Arc<BTreeMap<LimitId, Wanted>>,
+    pub(crate) coverage: Coverage,
+    /// Whether some limit is to be shown in headers.
+    pub(crate) shows_headers: bool,
     /// Whether some policy turns into too much.
     has_too_large: bool,
 }
@@ -136,7 +140,7 @@ pub(crate) struct Wanted {
     pub(crate) is_gateways: bool,
     pub(crate) entries: Arc<[Arc<LimitEntry>]>,
     /// Where it is kept, as positions among the assessment's scopes.
-    scopes: Vec<usize>,
+    pub(crate) scopes: Vec<usize>,
     /// Its position among its policy's rules.
     rule: usize,
 }
@@ -185,7 +189,14 @@ impl Assessment {
                 .unwrap_or_else(|| builder.assess(attachment, rule));
             builder.scopes.push(assessed);
         }
-        Self { scopes: builder.scopes, limits: builder.limits.into(), has_too_large: builder.has_too_large }
+        let Builder { scopes, limits, has_too_large, .. } = builder;
+        Self {
+            coverage: Coverage::of(scopes.iter().flat_map(|scope| &scope.outcomes)),
+            shows_headers: limits.values().filter_map(Wanted::limit).any(|limit| limit.options.headers == Some(true)),
+            scopes,
+            limits: limits.into(),
+            has_too_large,
+        }
     }
 
     /// The entries that Limitador needs.

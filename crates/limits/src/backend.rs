@@ -7,7 +7,7 @@ use std::{
 
 use statute_object::{Key, Pass};
 use statute_policy::Waker;
-use statute_probe::{Prober, Questions};
+use statute_probe::{Answers, Prober, Questions};
 use statute_status::Gap;
 
 use crate::{
@@ -27,6 +27,8 @@ pub(crate) struct Backend {
     pub(crate) open: OpenLimits,
     prober: Prober<LoadedLimits>,
     replicas: ReplicaCheck,
+    /// Those that the pass under way goes by.
+    answers: Arc<Answers<LoadedLimits>>,
 }
 
 /// Of one Gateway's limits, those that Limitador may not count yet.
@@ -39,9 +41,20 @@ pub(crate) struct Lacking {
 }
 
 impl Backend {
-    pub(crate) fn new(object: &Arc<StoredLimitador>, prefix: &'static str, waker: Waker) -> Self {
+    pub(crate) fn new(
+        object: &Arc<StoredLimitador>,
+        prefix: &'static str,
+        wanted: &WantedLimits,
+        waker: Waker,
+    ) -> Self {
         let list = LimitList::new(object, prefix);
-        Self { open: OpenLimits::of(&list), list, prober: Prober::new(waker), replicas: ReplicaCheck::Rollout(None) }
+        Self {
+            open: OpenLimits::of(&list, wanted),
+            list,
+            prober: Prober::new(waker),
+            replicas: ReplicaCheck::Rollout(None),
+            answers: Arc::default(),
+        }
     }
 
     /// Takes in the object and its replicas as they are now, and the limits that are wanted differently.
@@ -53,15 +66,16 @@ impl Backend {
         changed: BTreeSet<LimitId>,
     ) {
         let ready = if let ReplicaCheck::Pods(ready) = &replicas { ready.as_slice() } else { &[] };
-        if changed.iter().any(|id| wanted.get(id).is_none())
-            || self.prober.answers().keys().any(|pod| !ready.contains(pod))
-        {
+        let has_other_replicas = replicas != self.replicas;
+        if has_other_replicas || changed.iter().any(|id| wanted.get(id).is_none()) {
             self.prober
                 .retain(|pod, namespace| ready.contains(pod) && in_namespace(wanted, namespace).next().is_some());
         }
         self.open.ids.extend(changed.into_iter().chain(self.list.update(object)));
-        self.open.observe(wanted, &self.list, &replicas, &self.prober.answers());
-        self.replicas = replicas;
+        self.open.observe(wanted, &self.list, has_other_replicas);
+        let (answers, answered) = self.prober.answers();
+        self.open.ids.extend(answered.iter().flat_map(|namespace| in_namespace(wanted, namespace)).cloned());
+        (self.replicas, self.answers) = (replicas, answers);
     }
 
     pub(crate) fn evidence<'a>(&'a self, pass: &Pass<'a>) -> LimitEvidence<'a> {
@@ -71,7 +85,7 @@ impl Backend {
             address,
             limit_list: &self.list,
             replica_check: &self.replicas,
-            answers: self.open.answers(),
+            answers: &self.answers,
             questions: BTreeMap::new(),
         }
     }
@@ -122,6 +136,7 @@ impl Backend {
     ) {
         let leftovers = self.open.ids.iter().filter(|id| self.list.has_leftover(id, wanted.get(id)));
         self.open.ids = leftovers.cloned().chain(progress.flat_map(|own| own.gaps.keys().cloned())).collect();
+        self.answers = Arc::default();
         self.prober.ask(questions);
     }
 }

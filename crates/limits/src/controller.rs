@@ -2,11 +2,12 @@
 
 use std::{cell::OnceCell, marker::PhantomData, sync::Arc};
 
+use statute_expr::Expression;
 use statute_gateway::Source;
 use statute_object::{Key, Memo, Pass};
 use statute_policy::{Controller, Flags, Policies, PolicyKind, Report, Reporter, Watches, by_key};
 use statute_status::Obstacle;
-use statute_topology::{AttachedPolicies, GatewayNode};
+use statute_topology::{AttachedPolicies, GatewayNode, GatewayPolicies};
 
 use crate::{
     Assessment, AssessmentInputs, LimitRule,
@@ -32,6 +33,8 @@ pub trait LimitKind: PolicyKind<Rule = LimitRule> {
 /// Programs Limitador and the gateways' filters.
 pub struct LimitController<K> {
     policies: AttachedPolicies<LimitRule>,
+    /// Only where some limit does can a change of auth matter.
+    reads_auth: Memo<Key, GatewayPolicies<LimitRule>, bool>,
     assessments: Memo<Key, AssessmentInputs, Assessment>,
     wanted: WantedLimits,
     backend: Option<Backend>,
@@ -53,6 +56,7 @@ impl<K: LimitKind> Controller for LimitController<K> {
     fn lead(caches: &LimitCaches) -> Self {
         Self {
             policies: AttachedPolicies::default(),
+            reads_auth: Memo::default(),
             assessments: Memo::default(),
             wanted: WantedLimits::default(),
             backend: None,
@@ -73,7 +77,8 @@ impl<K: LimitKind> Controller for LimitController<K> {
     }
 
     fn reconcile_changes(&mut self, caches: &LimitCaches, policies: &[LimitPolicy], pass: &mut Pass<'_>) -> Report<K> {
-        let view = View { caches, topology: caches.topology.current(), filters: caches.filters.as_seen_by(K::SOURCE) };
+        let topology = caches.topology.current();
+        let view = View { caches, filters: caches.filters.as_seen_on(&topology, K::SOURCE), topology };
         let changed = self.policies.update(&view.topology, policies);
         let object = caches.limitador();
         let assessments = self.assess(object.as_ref().err(), &view);
@@ -127,7 +132,10 @@ impl<K: LimitKind> LimitController<K> {
     ) -> Vec<Arc<Assessment>> {
         let assess = |node: &Arc<GatewayNode>| {
             let obstacle = obstacle.cloned().or_else(|| filters.provider(node).err());
-            let exports = (!caches.read_only).then(|| filters.exports(node));
+            let reads_auth = self.reads_auth.get(node.key(), self.policies.on(node), |policies| {
+                policies.rules().flat_map(LimitRule::expressions).flat_map(Expression::needs).next().is_some()
+            });
+            let exports = (*reads_auth && !caches.read_only).then(|| filters.exports(node));
             let inputs = AssessmentInputs::of(K::SOURCE, node, self.policies.on(node), exports).with(
                 obstacle,
                 filters.filter_override(node),
@@ -137,6 +145,7 @@ impl<K: LimitKind> LimitController<K> {
                 .revise(node.key(), inputs, |inputs, last| Assessment::revise(inputs, last, self.policies.index()))
         };
         let all = topology.gateways().map(assess).collect();
+        self.reads_auth.sweep();
         self.assessments.sweep();
         all
     }
@@ -147,7 +156,9 @@ impl<K: LimitKind> LimitController<K> {
         let changed = self.wanted.update(wanted.collect());
         self.backend.take_if(|known| object.as_ref().is_none_or(|object| object.0.meta.uid != known.list.meta().uid));
         let Some(object) = object else { return };
-        let backend = self.backend.get_or_insert_with(|| Backend::new(&object, K::PREFIX, view.caches.waker.clone()));
+        let backend = self
+            .backend
+            .get_or_insert_with(|| Backend::new(&object, K::PREFIX, &self.wanted, view.caches.waker.clone()));
         backend.observe(&object, view.caches.replicas(object.0.readable()), &self.wanted, changed);
     }
 

@@ -167,11 +167,8 @@ impl LimitId {
 
     /// Its route, unless it is shared.
     pub(crate) fn route(&self) -> Option<&str> {
-        if mode_of(&self.namespace) == Mode::Monitor {
-            self.namespace.strip_prefix("monitor/")
-        } else {
-            Some(&self.namespace)
-        }
+        let of_monitor = self.namespace.strip_prefix("monitor/").filter(|_| mode_of(&self.namespace) == Mode::Monitor);
+        Some(of_monitor.unwrap_or(&self.namespace)).filter(|route| route.matches('/').count() == 1)
     }
 
     /// That of its policy, if it is shared.

@@ -35,7 +35,8 @@ pub(crate) fn awaited<'a>(
 }
 
 /// How long each new limit is waited for. Its time starts again whenever fewer are left than ever since it came, so a
-/// change that goes in rounds has as long as it needs, and no churn can prolong one that is stuck.
+/// change that goes in rounds has as long as it needs. One that is stuck gets at most one more period for each limit that
+/// was waiting when it came.
 pub(crate) struct HandoverTimers {
     grace: Grace<(LimitId, usize)>,
     fewest: BTreeMap<LimitId, usize>,

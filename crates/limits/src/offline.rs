@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use statute_expr::Expression;
 use statute_gateway::{Exports, ExportsByGateway, Source, Unsupported};
 use statute_object::Key;
 use statute_policy::{OfflineInputs, Policies, RuleSummary};
@@ -45,7 +46,7 @@ pub fn judge_offline<K: LimitKind>(policies: Policies<K>, inputs: &OfflineInputs
 /// What the command line shows of a rule.
 pub fn summarize(rule: &LimitRule) -> RuleSummary {
     let mut summary = RuleSummary::new(rule);
-    summary.after_auth = rule.reads_auth();
+    summary.after_auth = rule.reads_auth() || rule.expressions().any(Expression::reads_model);
     summary.is_limit = rule.counted().is_some();
     summary
 }

@@ -1,6 +1,9 @@
 //! How far one policy's limits have come in one scope, through Limitador and the Gateway's filter.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use statute_gateway::{InUse, namespace_of};
 use statute_policy::{Coverage, Judged};
@@ -46,21 +49,22 @@ fn id_of(kept: &Kept<'_, LimitRule>, scope: &Scope) -> Option<LimitId> {
 }
 
 impl Judged<LimitRule> for Progress {
-    fn judge(&self, last: Option<&Findings<LimitRule>>) -> (Findings<LimitRule>, Coverage) {
+    fn judge(&self, last: Option<&Findings<LimitRule>>) -> Findings<LimitRule> {
         let scopes = self.assessment.scopes.iter().enumerate();
         let all = scopes.flat_map(|(scope, assessed)| assessed.outcomes.iter().map(move |outcome| (scope, outcome)));
         let (scopes, outcomes): (Vec<_>, Vec<_>) =
             all.map(|(scope, outcome)| (scope, self.with_imposed_blocked(outcome))).unzip();
-        let is_waiting = |position: usize| {
-            self.filter
-                .as_ref()
-                .zip(scopes.get(position))
-                .is_some_and(|(filter, scope)| filter.share.waiting.contains_key(scope))
-        };
-        (
-            Findings::new(last, &outcomes, |position, part| self.evidence(part, is_waiting(position))),
-            Coverage::of(self.assessment.outcomes()),
-        )
+        let open = self.limitador.iter().flat_map(|limitador| limitador.gaps.keys());
+        let open: BTreeSet<_> =
+            open.filter_map(|id| self.assessment.limits.get(id)).flat_map(|own| &own.scopes).collect();
+        Findings::new(last, &outcomes, |position, part| {
+            let scope = scopes.get(position).copied().unwrap_or_default();
+            self.evidence(part, scope, open.contains(&scope))
+        })
+    }
+
+    fn coverage(&self) -> Coverage {
+        self.assessment.coverage
     }
 }
 
@@ -90,7 +94,8 @@ impl Progress {
         outcome
     }
 
-    fn evidence(&self, part: Part<'_, LimitRule>, is_waiting: bool) -> Evidence {
+    /// `has_gaps` says whether Limitador lacks anything for some limit of the scope at `position`.
+    fn evidence(&self, part: Part<'_, LimitRule>, position: usize, has_gaps: bool) -> Evidence {
         let scope = part.outcome.scope();
         let Some((limitador, filter)) = self.limitador.as_ref().zip(self.filter.as_ref()) else {
             return Evidence {
@@ -99,8 +104,8 @@ impl Progress {
             };
         };
         let (mut configuration, mut replicas, mut is_trimmed) = (None, None, false);
-        let may_lack = !limitador.gaps.is_empty() || filter.trimmed.is_some();
-        for id in part.live().take_while(|_| may_lack).filter_map(|kept| id_of(&kept, scope)) {
+        let may_lack = has_gaps || filter.trimmed.is_some();
+        for id in may_lack.then(|| part.live()).into_iter().flatten().filter_map(|kept| id_of(&kept, scope)) {
             let gaps = limitador.gaps.get(&id).cloned().unwrap_or_default();
             is_trimmed |=
                 gaps.0.is_none() && filter.trimmed.as_ref().is_some_and(|left| !left.has_scope(&id.namespace));
@@ -108,11 +113,14 @@ impl Progress {
         }
         let shows_headers =
             |kept: Kept<'_, LimitRule>| kept.rule.body.counted().is_some_and(|own| own.options.headers == Some(true));
-        if part.policy.mode == Mode::Protect && part.live().any(shows_headers) {
+        if self.assessment.shows_headers && part.policy.mode == Mode::Protect && part.live().any(shows_headers) {
             configuration = Gap::worse(configuration, limitador.headers.clone());
         }
-        let waiting =
-            is_waiting.then(|| Gap::lag("the earlier limits stay until Limitador serves those that replace them"));
+        let waiting = filter
+            .share
+            .waiting
+            .contains_key(&position)
+            .then(|| Gap::lag("the earlier limits stay until Limitador serves those that replace them"));
         let no_room = self.no_room(scope, part.policy).map(|cause| Gap::absence(cause).refused());
         let shed = match part.policy.mode {
             Mode::Monitor => filter.monitors.clone(),

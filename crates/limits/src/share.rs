@@ -85,10 +85,11 @@ impl ShareInputs {
 
     fn handover(&self) -> (BTreeMap<usize, Vec<LimitId>>, Meanwhile) {
         let (mut waiting, mut meanwhile) = (BTreeMap::new(), Meanwhile::default());
+        let earlier = self.earlier.detached();
         let scopes =
             self.node.rules().zip(&self.assessment.scopes).enumerate().take_while(|_| !self.uncounted.is_empty());
         for (position, ((attachment, rule), assessed)) in scopes {
-            let old = self.earlier.limits_of_rule(attachment, rule);
+            let old = earlier.limits_of_rule(attachment, rule);
             let awaited = handover::awaited(
                 old.iter().map(|(call, _)| call),
                 assessed.calls.iter().map(|(_, call)| call),

@@ -81,7 +81,7 @@ impl Quotas {
         Some(Usage {
             policy: &wanted.source,
             limit: &limit.name,
-            route: id.route().filter(|_| !limit.is_shared),
+            route: id.route(),
             counters: limit.counters.iter().filter_map(|counter| value(counter.text())).collect(),
             // Past the limit, what Limitador 2.4 says remains has wrapped around.
             used: Some(allowed.wrapping_sub((*remaining)?)).filter(|used| *used > 0)?,

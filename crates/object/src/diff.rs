@@ -22,6 +22,15 @@ pub fn differences<'a, T: Eq + 'a>(
         .collect()
 }
 
+/// Makes a list that is sorted by `key` take in some differences.
+pub fn apply_differences<T>(sorted: &mut Vec<Arc<T>>, changes: &[Difference<T>], key: impl Fn(&T) -> Key) {
+    for (old, new) in changes {
+        let Some(own) = new.as_deref().or(old.as_deref()).map(&key) else { continue };
+        let found = sorted.binary_search_by(|one| key(one).cmp(&own));
+        sorted.splice(found.map_or_else(|gap| gap..gap, |at| at..at + 1), new.clone());
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -31,6 +40,9 @@ mod tests {
         let list = |all: [(&'static str, u8); 3]| all.map(Arc::new);
         let (old, new) = (list([("a", 1), ("b", 1), ("c", 1)]), list([("b", 1), ("c", 2), ("d", 1)]));
         let found = differences(&old, &new, |(name, _)| Key::cluster(*name));
+        let mut updated = old.to_vec();
+        apply_differences(&mut updated, &found, |(name, _)| Key::cluster(*name));
+        assert_eq!(updated, new);
         let found: Vec<_> = found.iter().map(|(old, new)| (old.as_deref().copied(), new.as_deref().copied())).collect();
         assert_eq!(found, [(Some(("a", 1)), None), (Some(("c", 1)), Some(("c", 2))), (None, Some(("d", 1)))]);
     }

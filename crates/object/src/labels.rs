@@ -1,33 +1,44 @@
 use std::{
     collections::BTreeMap,
     ops::{Deref, DerefMut},
+    sync::Arc,
 };
 
 use litemap::LiteMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// Labels or annotations. There are few, and the smallest `BTreeMap` takes half a kilobyte.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Labels(LiteMap<String, String>);
+/// Labels or annotations. There are few, and the smallest `BTreeMap` takes half a kilobyte. Clones share them.
+#[derive(Clone, Debug, Default)]
+pub struct Labels(Option<Arc<LiteMap<String, String>>>);
+
+impl PartialEq for Labels {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl Eq for Labels {}
 
 impl Deref for Labels {
     type Target = LiteMap<String, String>;
 
     fn deref(&self) -> &Self::Target {
-        &self.0
+        static NONE: LiteMap<String, String> = LiteMap::new();
+        self.0.as_deref().unwrap_or(&NONE)
     }
 }
 
 impl DerefMut for Labels {
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
+        Arc::make_mut(self.0.get_or_insert_default())
     }
 }
 
 impl FromIterator<(String, String)> for Labels {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(pairs: I) -> Self {
         let sorted: BTreeMap<_, _> = pairs.into_iter().collect();
-        Self(LiteMap::from_sorted_store_unchecked(Box::<[_]>::from_iter(sorted).into_vec()))
+        let sorted = Some(Box::<[_]>::from_iter(sorted).into_vec()).filter(|sorted| !sorted.is_empty());
+        Self(sorted.map(LiteMap::from_sorted_store_unchecked).map(Arc::new))
     }
 }
 

@@ -27,14 +27,14 @@ mod write;
 
 pub use canonical::{Canonical, RENAMED_KEY, RESERVED_KEY};
 pub use condition::{Reported, Reports};
-pub use diff::{Difference, differences};
+pub use diff::{Difference, apply_differences, differences};
 pub use digest::Digest;
 pub use gauge::{Gauge, Gauges};
 pub use key::Key;
 pub use labels::Labels;
 pub use memo::Memo;
 pub use meta::{MANAGED_BY, Meta, Owner};
-pub use object::{Body, DecodeError, Object, Objects, decode};
+pub use object::{Body, DecodeError, Object, Objects, decode, within};
 pub use pass::{Grace, Pass, Refusals};
 pub use resource::{Address, Resource};
 pub use size::{json_size, stored_size};

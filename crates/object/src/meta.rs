@@ -79,6 +79,13 @@ impl Meta {
         self.owner_references.iter().find(|owner| owner.controller)
     }
 
+    /// Makes `owner` the one that controls the object, in place of any other.
+    pub fn set_controller(&mut self, owner: Owner) {
+        let own = owner.as_set_in(self);
+        self.owner_references.retain(|other| !other.controller && other.uid != own.uid);
+        self.owner_references.push(own);
+    }
+
     /// Whether the object is marked as ours.
     pub fn is_ours(&self) -> bool {
         self.has_label(MANAGED_BY)

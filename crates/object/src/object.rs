@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_path_to_error::Segment;
 
-use crate::{Key, Meta, Resource};
+use crate::{Key, Labels, Meta, Resource};
 
 /// The fields that we use of one type of object, metadata aside.
 pub trait Body: DeserializeOwned + Eq + Send + Sync + 'static {
@@ -30,12 +30,20 @@ pub struct Object<T> {
 /// All objects of one type.
 pub type Objects<T> = BTreeMap<Key, Arc<Object<T>>>;
 
+/// Those of one namespace.
+pub fn within<'a, T>(
+    objects: &'a Objects<T>,
+    namespace: &'a Arc<str>,
+) -> impl Iterator<Item = (&'a Key, &'a Arc<Object<T>>)> {
+    objects.range(Key::new(namespace.clone(), "")..).take_while(move |(key, _)| key.namespace == *namespace)
+}
+
 impl<T: Body> Object<T> {
     /// Decodes an object whose metadata has been read already.
     pub fn new(mut meta: Meta, json: &str) -> Self {
         if !T::WRITTEN {
             meta.resource_version = String::new();
-            meta.annotations.clear();
+            meta.annotations = Labels::default();
         }
         Self { meta, body: decode(json) }
     }

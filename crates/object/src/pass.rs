@@ -21,6 +21,8 @@ pub struct Pass<'a> {
     refusals: &'a Refusals,
     ignored_settings: BTreeMap<Key, (Meta, String)>,
     gauges: Gauges,
+    /// How often it has been asked about a timer, or told of ignored settings.
+    notes: usize,
 }
 
 impl<'a> Pass<'a> {
@@ -33,6 +35,7 @@ impl<'a> Pass<'a> {
             refusals,
             ignored_settings: BTreeMap::new(),
             gauges: Gauges::new(),
+            notes: 0,
         }
     }
 
@@ -43,6 +46,7 @@ impl<'a> Pass<'a> {
 
     /// Reports that what a ConfigMap of settings says is not in force. The first cause for each one counts.
     pub fn ignore_settings(&mut self, map: &Meta, cause: String) {
+        self.notes += 1;
         self.ignored_settings.entry(map.key()).or_insert_with(|| (map.clone(), cause));
     }
 
@@ -59,6 +63,14 @@ impl<'a> Pass<'a> {
     /// What [`Self::set_gauge`] has been told.
     pub fn take_gauges(&mut self) -> Gauges {
         std::mem::take(&mut self.gauges)
+    }
+
+    /// Runs a step, and also returns whether it was idle: it planned no write, read no timer and ignored no settings.
+    ///
+    /// While its inputs stay the same, such a step can be left out.
+    pub fn observe<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> (T, bool) {
+        let before = (self.writes.len(), self.notes);
+        (step(self), before == (self.writes.len(), self.notes))
     }
 
     /// Asks for another pass after this time at the latest.
@@ -87,6 +99,7 @@ impl<K: Ord> Grace<K> {
     pub fn lasts(&mut self, key: K, pass: &mut Pass<'_>) -> bool {
         let since = self.earlier.get(&key).copied().unwrap_or(pass.now);
         self.seen.insert(key, since);
+        pass.notes += 1;
         let left = self.period.saturating_sub(pass.now.duration_since(since).try_into().unwrap_or_default());
         if !left.is_zero() {
             pass.again_within(left);

@@ -16,6 +16,9 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// ConfigMaps.
+    pub const CONFIG_MAP: Self = Self::new("", "v1", "ConfigMap", "configmaps");
+
     /// Names a resource.
     pub const fn new(group: &'static str, version: &'static str, kind: &'static str, plural: &'static str) -> Self {
         Self { group, version, kind, plural }

@@ -82,7 +82,7 @@ impl Controller for OidcController {
         prober.ask(
             ready.iter().filter_map(|replica| Some((replica.clone(), [(POLICIES.into(), edits?)].into()))).collect(),
         );
-        let answers = prober.answers();
+        let answers = prober.answers().0;
         inputs.reconcile_with(&|policy| checks::evidence(policy, &ready, &answers), &policies, pass)
     }
 }

@@ -137,9 +137,7 @@ impl<T: ChildKind> Children<T> {
         meta.annotations
             .extend(parent.meta.creation_timestamp.map(|created| (PARENT_CREATED.into(), created.to_string())));
         if meta.controller().is_none_or(|owner| owner.uid != parent.meta.uid) {
-            let own = parent.meta.as_owner(T::PARENT, true).as_set_in(&meta);
-            meta.owner_references.retain(|owner| !owner.controller && owner.uid != own.uid);
-            meta.owner_references.push(own);
+            meta.set_controller(parent.meta.as_owner(T::PARENT, true));
         }
         meta
     }

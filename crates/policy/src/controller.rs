@@ -51,7 +51,7 @@ pub trait Controller: 'static {
 
 /// What a pass found.
 pub struct Report<K: PolicyKind> {
-    /// The verdict on every policy.
+    /// The verdicts. [`Controller::reconcile_changes`] may leave out those that are unchanged.
     pub verdicts: Verdicts<K::Rule>,
     /// How many scopes have a policy.
     pub coverage: Coverage,

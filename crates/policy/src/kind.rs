@@ -110,7 +110,7 @@ pub fn read_policy<K: PolicyKind>(mut meta: Meta, json: &str) -> Policy<K::Rule>
         "the policy that this one was made from is invalid",
     );
     let keys = Invalid::unless(
-        !json.contains(RENAMED_KEY),
+        !(json.contains(RENAMED_KEY) && spec_in(json).contains(RENAMED_KEY)),
         "spec",
         &format!("has the key {RESERVED_KEY}, which cannot be passed on; choose another"),
     );
@@ -124,17 +124,22 @@ pub fn read_policy<K: PolicyKind>(mut meta: Meta, json: &str) -> Policy<K::Rule>
     }
 }
 
-/// Decoding takes time and memory for each value, however few bytes that has. So they are counted first.
-fn is_small_enough(json: &str) -> Result<(), Invalid> {
-    const MAX_VALUES: usize = 20_000;
+/// The JSON of the spec alone. A status quotes what other tenants wrote, so it must have no say in how a policy is read.
+fn spec_in(json: &str) -> &str {
     #[derive(Deserialize)]
     struct Manifest<'a> {
         #[serde(borrow)]
         spec: &'a RawValue,
     }
-    let large = Some(json).filter(|json| json.len() > MAX_VALUES).and_then(|json| serde_json::from_str(json).ok());
+    serde_json::from_str(json).map_or("", |Manifest { spec }| spec.get())
+}
+
+/// Decoding takes time and memory for each value, however few bytes that has. So they are counted first.
+fn is_small_enough(json: &str) -> Result<(), Invalid> {
+    const MAX_VALUES: usize = 20_000;
+    let large = if json.len() > MAX_VALUES { spec_in(json) } else { "" };
     let (mut values, mut is_text, mut is_escaped) = (1, false, false);
-    for byte in large.into_iter().flat_map(|Manifest { spec }| spec.get().bytes()) {
+    for byte in large.bytes() {
         values += usize::from(byte == b',' && !is_text);
         is_text ^= byte == b'"' && !is_escaped;
         is_escaped = byte == b'\\' && !is_escaped;
@@ -145,7 +150,11 @@ fn is_small_enough(json: &str) -> Result<(), Invalid> {
 /// Only the metadata that a verdict depends on. A policy is read again when that changes.
 pub fn verdict_meta(mut meta: Meta) -> Meta {
     (meta.resource_version, meta.labels, meta.finalizers) = Default::default();
-    meta.annotations.retain(|name, _| name == PARENT_INVALID || name == PARENT_CREATED);
+    let annotations = std::mem::take(&mut meta.annotations);
+    meta.annotations = [PARENT_INVALID, PARENT_CREATED]
+        .into_iter()
+        .filter_map(|name| Some((name.into(), annotations.get(name)?.clone())))
+        .collect();
     let of_parent = meta.annotations.get(PARENT_CREATED).filter(|_| !meta.owner_references.is_empty());
     meta.creation_timestamp = of_parent.and_then(|time| time.parse().ok()).or(meta.creation_timestamp);
     meta

@@ -10,7 +10,10 @@ use crate::{Coverage, PolicyKind, Report};
 /// What [`Reporter`] needs of one Gateway: all that its policies' verdicts depend on.
 pub trait Judged<R>: PartialEq {
     /// How they fare there. `last` is for [`Findings::new`].
-    fn judge(&self, last: Option<&Findings<R>>) -> (Findings<R>, Coverage);
+    fn judge(&self, last: Option<&Findings<R>>) -> Findings<R>;
+
+    /// How many of its scopes have a policy.
+    fn coverage(&self) -> Coverage;
 }
 
 /// Remembers each Gateway's findings.
@@ -37,7 +40,12 @@ impl<R: Eq, I: Judged<R>> Reporter<R, I> {
         let all: Vec<_> = gateways
             .into_iter()
             .map(|(key, inputs)| {
-                (key, self.judged.revise(key, inputs, |inputs, last| inputs.judge(last.map(|(_, last)| &last.0))))
+                (
+                    key,
+                    self.judged.revise(key, inputs, |inputs, last| {
+                        (inputs.judge(last.map(|(_, last)| &last.0)), inputs.coverage())
+                    }),
+                )
             })
             .collect();
         self.judged.sweep();

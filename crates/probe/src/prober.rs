@@ -1,17 +1,18 @@
 //! Keeps asking each pod its open questions.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     net::SocketAddr,
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
-use anyhow::{anyhow, ensure};
+use anyhow::{Context, anyhow, ensure};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
-use http_body_util::{BodyExt, Empty, Limited};
+use http::StatusCode;
+use http_body_util::{BodyExt, Empty, LengthLimitError, Limited};
 use hyper_util::{
     client::legacy::{Client, connect::HttpConnector},
     rt::TokioExecutor,
@@ -61,27 +62,37 @@ pub struct Answer<L> {
 /// Asks for a pass when an answer changes. Each pod has a task of its own, so a dead one holds up no other.
 pub struct Prober<L> {
     waker: Waker,
-    answers: Arc<Mutex<Arc<Answers<L>>>>,
+    latest: Arc<Mutex<Latest<L>>>,
     /// Dropping one ends its task.
     asking: BTreeMap<Replica, (watch::Sender<Subjects>, JoinSet<()>)>,
+}
+
+struct Latest<L> {
+    answers: Arc<Answers<L>>,
+    /// The subjects with a new answer that nobody has taken yet.
+    changed: BTreeSet<Arc<str>>,
 }
 
 impl<L: Loaded> Prober<L> {
     /// One with no questions yet.
     pub fn new(waker: Waker) -> Self {
-        Self { waker, answers: Arc::default(), asking: BTreeMap::new() }
+        let latest = Latest { answers: Arc::default(), changed: BTreeSet::new() };
+        Self { waker, latest: Arc::new(latest.into()), asking: BTreeMap::new() }
     }
 
-    /// The answers so far. No lock is kept, since a long pass would block the tasks, and with them the thread that renews
-    /// the Lease.
-    pub fn answers(&self) -> Arc<Answers<L>> {
-        self.answers.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    /// The answers so far, and the subjects that have a new one since the last call.
+    ///
+    /// No lock is kept, since a long pass would block the tasks, and with them the thread that renews the Lease. Drop the
+    /// answers after the pass: while they are held, a new one has them all copied.
+    pub fn answers(&self) -> (Arc<Answers<L>>, BTreeSet<Arc<str>>) {
+        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        (latest.answers.clone(), std::mem::take(&mut latest.changed))
     }
 
     /// Forgets every answer but those that a pod and a subject are still of interest for.
     pub fn retain(&self, is_kept: impl Fn(&Replica, &Arc<str>) -> bool) {
-        let mut latest = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
-        Arc::make_mut(&mut latest).retain(|replica, answers| {
+        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        Arc::make_mut(&mut latest.answers).retain(|replica, answers| {
             answers.retain(|subject, _| is_kept(replica, subject));
             !answers.is_empty()
         });
@@ -93,7 +104,7 @@ impl<L: Loaded> Prober<L> {
         for (replica, subjects) in questions {
             let (open, _) = self.asking.entry(replica.clone()).or_insert_with(|| {
                 let ((open, receiver), mut task) = (watch::channel(Subjects::new()), JoinSet::new());
-                task.spawn(keep_asking(replica, receiver, self.answers.clone(), self.waker.clone()));
+                task.spawn(keep_asking(replica, receiver, self.latest.clone(), self.waker.clone()));
                 (open, task)
             });
             if *open.borrow() != subjects {
@@ -106,18 +117,17 @@ impl<L: Loaded> Prober<L> {
 async fn keep_asking<L: Loaded>(
     replica: Replica,
     mut subjects: watch::Receiver<Subjects>,
-    answers: Arc<Mutex<Arc<Answers<L>>>>,
+    latest: Arc<Mutex<Latest<L>>>,
     waker: Waker,
 ) {
     let mut backoff = BACKOFF.build();
     loop {
         let open = subjects.borrow_and_update().clone();
-        let found = ask_all(replica.address, open).await;
-        {
-            let mut answers = answers.lock().unwrap_or_else(PoisonError::into_inner);
-            let known = Arc::make_mut(&mut answers).entry(replica.clone()).or_default();
-            if found.iter().any(|(subject, answer)| known.get(subject) != Some(answer)) {
-                known.extend(found);
+        for (subject, answer) in ask_all(replica.address, open).await {
+            let Latest { answers, changed } = &mut *latest.lock().unwrap_or_else(PoisonError::into_inner);
+            if answers.get(&replica).and_then(|known| known.get(&subject)) != Some(&answer) {
+                Arc::make_mut(answers).entry(replica.clone()).or_default().insert(subject.clone(), answer);
+                changed.insert(subject);
                 waker.wake();
             }
         }
@@ -128,12 +138,12 @@ async fn keep_asking<L: Loaded>(
     }
 }
 
-/// After one failure the other questions get the same answer, so that a dead pod costs one deadline and not many.
+/// Once the pod gives no answer the other questions fail alike, so that a dead pod costs one deadline and not many.
 async fn ask_all<L: Loaded>(address: SocketAddr, subjects: Subjects) -> Vec<(Arc<str>, Answer<L>)> {
     // A client for each round leaves no idle connection to a pod.
     let client = &Client::builder(TokioExecutor::new()).build_http();
     let call = |subject: Arc<str>| async move {
-        let answer = time::timeout(DEADLINE, ask(client, address, &subject)).await;
+        let answer = time::timeout(DEADLINE, ask(client, address, &L::path(&subject))).await;
         answer.unwrap_or_else(|_| Err(anyhow!("no answer in time")))
     };
     let mut results = stream::iter(subjects.keys().cloned().collect::<Vec<_>>()).map(call).buffered(CALLS_PER_POD);
@@ -144,20 +154,34 @@ async fn ask_all<L: Loaded>(address: SocketAddr, subjects: Subjects) -> Vec<(Arc
             Err(failure.clone())
         } else {
             let Some(result) = results.next().await else { break };
-            result.map_err(|error| failure.insert(error.root_cause().to_string().into()).clone())
+            let cause = |error: anyhow::Error| Arc::from(error.root_cause().to_string());
+            match result {
+                Ok(response) => read(&subject, &response).map_err(cause),
+                Err(error) => Err(failure.insert(cause(error)).clone()),
+            }
         };
         answers.push((subject, Answer { generation, loaded }));
     }
     answers
 }
 
-async fn ask<L: Loaded>(
+async fn ask(
     client: &Client<HttpConnector, Empty<Bytes>>,
     address: SocketAddr,
-    subject: &str,
-) -> anyhow::Result<L> {
-    let response = client.get(format!("http://{address}{}", L::path(subject)).parse()?).await?;
-    ensure!(response.status() == http::StatusCode::OK, "it answers {}", response.status());
-    let body = Limited::new(response.into_body(), MAX_ANSWER).collect().await.map_err(|error| anyhow!(error))?;
-    L::parse(subject, &body.to_bytes())
+    path: &str,
+) -> anyhow::Result<Response> {
+    let (head, body) = client.get(format!("http://{address}{path}").parse()?).await?.into_parts();
+    match Limited::new(body, MAX_ANSWER).collect().await {
+        Ok(body) => Ok((head.status, Some(body.to_bytes()))),
+        Err(error) if error.is::<LengthLimitError>() => Ok((head.status, None)),
+        Err(error) => Err(anyhow!(error)),
+    }
+}
+
+/// A body that is too long is left out.
+type Response = (StatusCode, Option<Bytes>);
+
+fn read<L: Loaded>(subject: &str, (status, body): &Response) -> anyhow::Result<L> {
+    ensure!(*status == StatusCode::OK, "it answers {status}");
+    L::parse(subject, body.as_ref().with_context(|| format!("its answer has more than {MAX_ANSWER} bytes"))?)
 }

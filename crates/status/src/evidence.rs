@@ -51,7 +51,15 @@ impl Gap {
         }
     }
 
-    /// The same, where the cause is that the API server or the backend refused what we wrote.
+    /// An object that is neither Statute's nor Kuadrant's has the name of one that is needed.
+    pub fn foreign(address: &Address) -> Self {
+        Self::absence(format!(
+            "{address} is neither Statute's nor Kuadrant's, and holds the name that is needed; rename or delete it"
+        ))
+        .refused()
+    }
+
+    /// Marks a gap whose cause is that the API server or the backend refused what we wrote.
     pub fn refused(self) -> Self {
         Self { refused: true, ..self }
     }
@@ -89,6 +97,9 @@ impl Evidence {
     /// What two backends say together.
     pub fn and(self, other: Self) -> Self {
         let replicas = match (self.replicas, other.replicas) {
+            (Replicas::Behind(one), Replicas::Behind(other)) => {
+                Gap::worse(Some(one), Some(other)).map_or(Replicas::Current, Replicas::Behind)
+            }
             (behind @ Replicas::Behind(_), _) | (behind, Replicas::NotApplicable) | (_, behind) => behind,
         };
         Self { configuration: Gap::worse(self.configuration, other.configuration), replicas }

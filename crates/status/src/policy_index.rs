@@ -167,7 +167,7 @@ impl<R> PolicyIndex<R> {
     where
         R: 'a,
     {
-        let mut presences = Findings::new(None, outcomes, |_, part| evidence(part)).into_presences();
+        let mut presences = Findings::new(None, outcomes, |_, part| evidence(part)).by_policy();
         let verdict = |key: &Key| Some((key.clone(), self.verdict(key, presences.remove(key).unwrap_or_default())?));
         self.policies.keys().filter_map(verdict).collect()
     }

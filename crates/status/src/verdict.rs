@@ -61,10 +61,6 @@ impl<R> Presence<R> {
         Part { outcome: &self.outcome, policy, layer: self.layer }
     }
 
-    pub(crate) fn is_confirmed_in(&self, outcome: &Arc<Outcome<R>>) -> bool {
-        Arc::ptr_eq(&self.outcome, outcome) && self.evidence.as_ref().is_some_and(Evidence::is_confirmed)
-    }
-
     pub(crate) fn rules<'a>(&'a self, policy: &'a Arc<Policy<R>>) -> impl Iterator<Item = Placed> {
         self.part(policy).live().map(|kept| (policy.content, self.outcome.scope().content, kept.rule.name.clone()))
     }

@@ -71,8 +71,7 @@ pub(crate) fn obstacle(listener: &ListenerTarget<'_>, policy: &Key, template: &T
 
 /// The same, if a Certificate of that namespace's own fills one of the listener's Secrets.
 pub(crate) fn filled_by_another(listener: &ListenerTarget<'_>, all: &Objects<Certificate>) -> Option<Arc<Obstacle>> {
-    let beside =
-        all.range(listener.parent().sibling("")..).take_while(|(key, _)| key.namespace == listener.parent().namespace);
+    let beside = statute_object::within(all, &listener.parent().namespace);
     beside.filter(|(_, found)| !found.meta.is_ours()).find_map(|(key, found)| {
         let secret =
             found.readable().map(|body| &*body.spec.secret_name).filter(|name| listener.parts.contains(name))?;

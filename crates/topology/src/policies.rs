@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use statute_object::{Key, differences};
+use statute_object::{Key, apply_differences, differences};
 use statute_status::{Policy, PolicyIndex, Scope, Target};
 
 use crate::{GatewayNode, Topology};
@@ -52,10 +52,10 @@ impl<R: Eq> AttachedPolicies<R> {
             let outdated = self.index.by_name().filter(is_outdated).map(|policy| (None, Some(policy.clone())));
             changes.splice(..0, outdated);
         }
+        apply_differences(&mut self.sorted, &changes, |policy| policy.key.clone());
         for (old, new) in &changes {
             let Some(key) = new.as_ref().or(old.as_ref()).map(|policy| &policy.key) else { continue };
-            let found = self.sorted.binary_search_by(|policy| policy.key.cmp(key));
-            self.sorted.splice(found.map_or_else(|gap| gap..gap, |at| at..at + 1), new.clone());
+
             self.index.remove(key);
             if let Some(new) = new {
                 self.index.insert(new.clone(), |target| topology.contains(target));
@@ -89,6 +89,11 @@ impl<R: Eq> GatewayPolicies<R> {
         all.sort_by(|one, other| one.key.cmp(&other.key));
         all.dedup_by(|one, other| Arc::ptr_eq(one, other));
         Self(Arc::new(all))
+    }
+
+    /// All of their rules.
+    pub fn rules(&self) -> impl Iterator<Item = &R> {
+        self.0.iter().flat_map(|policy| policy.rules()).map(|rule| &rule.body)
     }
 
     /// Whether there are none.

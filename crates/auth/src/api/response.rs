@@ -93,3 +93,10 @@ pub(crate) enum Algorithm {
     Rs384,
     Rs512,
 }
+
+impl Output {
+    /// What it is given out under, if its entry has this name.
+    pub(crate) fn key_or<'a>(&'a self, name: &'a str) -> &'a str {
+        self.key.as_deref().filter(|key| !key.is_empty()).unwrap_or(name)
+    }
+}

@@ -17,7 +17,7 @@ use crate::{
 const DEFINITION: Resource =
     Resource::new("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions");
 const DEPLOYMENT: Resource = Resource::new("apps", "v1", "Deployment", "deployments");
-const CONFIG_MAP: Resource = Resource::new("", "v1", "ConfigMap", "configmaps");
+
 const KUADRANT: Resource = Resource::new("kuadrant.io", "v1beta1", "Kuadrant", "kuadrants");
 const TELEMETRY: Resource = Resource::new("extensions.kuadrant.io", "v1alpha1", "TelemetryPolicy", "telemetrypolicies");
 pub(super) const AUTHORINO: Resource =
@@ -93,7 +93,7 @@ impl Facts {
             policy_definitions,
             authorinos: list(AUTHORINO, None)?,
             limitadors: list(LIMITADOR, None)?,
-            envoy_gateway_configs: list(CONFIG_MAP, Some("envoy-gateway-config"))?,
+            envoy_gateway_configs: list(Resource::CONFIG_MAP, Some("envoy-gateway-config"))?,
             kuadrants: list(KUADRANT, None)?,
             operators: list(DEPLOYMENT, Some("kuadrant-operator-controller-manager"))?,
             portals: list(DEPLOYMENT, Some("developer-portal-controller"))?,

@@ -62,5 +62,6 @@ fn pack<S: Serializer>(exports: &Exports, serializer: S) -> Result<S::Ok, S::Err
 }
 
 fn unpack<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<Exports>, D::Error> {
-    table::unpack(&String::deserialize(deserializer)?).map_err(D::Error::custom)
+    let json = table::unpack(&String::deserialize(deserializer)?).map_err(D::Error::custom)?;
+    Ok(Arc::new(Exports::from_json(json)))
 }

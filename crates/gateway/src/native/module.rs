@@ -49,7 +49,7 @@ pub(crate) struct ModuleMap {
 }
 
 impl Body for ModuleMap {
-    const RESOURCE: Resource = Resource::new("", "v1", "ConfigMap", "configmaps");
+    const RESOURCE: Resource = Resource::CONFIG_MAP;
     /// We do not write it, but we need its version.
     const WRITTEN: bool = true;
 }

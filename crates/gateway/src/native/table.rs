@@ -6,6 +6,7 @@ use std::{
 };
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
+use serde_with::{DefaultOnError, serde_as};
 use statute_filter_core::table::{self, Listener, MAX_UNPACKED, Route, Table};
 use statute_status::Target;
 use statute_topology::{Attachment, RouteRule};
@@ -22,6 +23,8 @@ pub(crate) struct PackedTable {
     packed: Arc<str>,
     /// The bytes of its JSON, if it was packed here.
     json_size: usize,
+    /// One for each of its lists. They are asked for far more often than the routes, and take less memory.
+    actions: OnceLock<Vec<Box<[Action]>>>,
     unpacked: OnceLock<Unpacked>,
 }
 
@@ -85,7 +88,14 @@ impl PackedTable {
     }
 
     pub(crate) fn actions(&self) -> impl Iterator<Item = &Action> {
-        self.unpacked().actions.iter().flatten()
+        #[serde_as]
+        #[derive(Default, Deserialize)]
+        struct Lists {
+            #[serde_as(deserialize_as = "Vec<Vec<DefaultOnError>>")]
+            actions: Vec<Vec<Arc<table::Action>>>,
+        }
+        let read = || lifted_lists(&table::unpack::<Lists>(&self.packed).unwrap_or_default().actions);
+        self.actions.get_or_init(read).iter().flatten()
     }
 
     /// What a rule's requests get: the actions of that rule, or else of those with one of its matches, or else of its
@@ -145,6 +155,10 @@ pub(crate) fn packed_size(packed: &str, json_size: usize) -> usize {
     packed.len().max(json_size.div_ceil(MAX_UNPACKED / Fragment::BUDGET))
 }
 
+fn lifted_lists(lists: &[Vec<Arc<table::Action>>]) -> Vec<Box<[Action]>> {
+    lists.iter().map(|list| list.iter().filter_map(|action| lifted(action)).collect()).collect()
+}
+
 impl Unpacked {
     fn new(table: Table) -> Self {
         let (mut objects, mut paths) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
@@ -152,8 +166,7 @@ impl Unpacked {
             objects.entry(route.object.clone()).or_default().push(position);
             paths.entry(route.r#match.path.prefix().into()).or_default().push(position);
         }
-        let actions = table.actions.iter().map(|list| list.iter().filter_map(|action| lifted(action)).collect());
-        Self { actions: actions.collect(), table, objects, paths }
+        Self { actions: lifted_lists(&table.actions), table, objects, paths }
     }
 
     fn route_of(&self, attachment: &Attachment, rule: &RouteRule) -> Option<&Route> {

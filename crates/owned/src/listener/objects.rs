@@ -37,10 +37,7 @@ impl<'a, R, W: ListenerResource> ListenerObjects<'a, R, W> {
     pub fn stored(&self, name: &Key) -> Result<Option<&'a Object<W>>, Gap> {
         let address = W::RESOURCE.at(name.clone());
         match self.inputs.stored.get(name) {
-            Some(stored) if !is_ours_or_kuadrants(&stored.meta) => Err(Gap::absence(format!(
-                "{address} is neither Statute's nor Kuadrant's, and holds the name that is needed; rename or delete it"
-            ))
-            .refused()),
+            Some(stored) if !is_ours_or_kuadrants(&stored.meta) => Err(Gap::foreign(&address)),
             Some(stored) if stored.meta.deletion_timestamp.is_some() => {
                 Err(Gap::absence(format!("{address} is being deleted, and will be made again once it is gone")))
             }
@@ -94,7 +91,7 @@ impl<'a, R, W: ListenerResource> ListenerObjects<'a, R, W> {
         controllers.filter_map(|owner| {
             self.inputs
                 .roster
-                .policies()
+                .by_name()
                 .find(|policy| *policy.meta.uid == *owner && policy.meta.deletion_timestamp.is_none())
         })
     }

@@ -123,7 +123,7 @@ impl ListenerReconciler {
             let mut owners = object.owner_references.iter().map(|owner| &*owner.uid).chain(foreign_policy(object));
             policy.meta.deletion_timestamp.is_none() && owners.any(|owner| *owner == *policy.meta.uid)
         };
-        let mut owners = inputs.roster.policies().filter(is_owner).peekable();
+        let mut owners = inputs.roster.by_name().filter(is_owner).peekable();
         owners.peek().is_some()
             && (naming::parent_of(object).is_some_and(|parent| inputs.topology.is_unreadable(&parent))
                 || owners.any(|owner| owner.rules.is_err())

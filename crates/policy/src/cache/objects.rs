@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use statute_object::{Body, Key, Meta, Object};
+use statute_object::{Body, Key, Labels, Meta, Object};
 
 use crate::Waker;
 
@@ -98,6 +98,8 @@ struct State<T> {
     revision: u64,
     changes: BTreeSet<Key>,
     pinned: Option<Pinned<T>>,
+    /// The namespace and the labels of the last object. The next often has the same, and then shares them.
+    last: (Arc<str>, Labels),
 }
 
 /// The state as it was when the pass under way began.
@@ -132,6 +134,7 @@ impl<T> Cache<T> {
             revision: 0,
             changes: BTreeSet::new(),
             pinned: None,
+            last: Default::default(),
         };
         Self { state: Arc::new(Mutex::new(state)), waker }
     }
@@ -173,8 +176,14 @@ impl<T: Entry> Sink for Cache<T> {
         let mut changes = Vec::new();
         match update {
             Update::Listing => state.listing.clear(),
-            Update::Listed(meta, json) => drop(state.listing.insert(meta.key(), decode(&state.entries, meta, json))),
-            Update::Changed(meta, json) => changes.push((meta.key(), Some(decode(&state.entries, meta, json)))),
+            Update::Listed(meta, json) => {
+                let (key, entry) = state.decode(meta, json);
+                state.listing.insert(key, entry);
+            }
+            Update::Changed(meta, json) => {
+                let (key, entry) = state.decode(meta, json);
+                changes.push((key, Some(entry)));
+            }
             Update::Deleted(key) => changes.push((key, None)),
             // A list replaces everything: what vanished while the watch was down gets no event of its own.
             Update::ListComplete | Update::NotInstalled => {
@@ -229,10 +238,20 @@ impl<T: Entry> Sink for Cache<T> {
     }
 }
 
-fn decode<T: Entry>(entries: &Entries<T>, meta: Meta, json: &str) -> Arc<T> {
-    let previous = entries.get(&meta.key());
-    let new = T::decode(meta, json, previous.map(AsRef::as_ref));
-    previous.filter(|previous| ***previous == new).cloned().unwrap_or_else(|| Arc::new(new))
+impl<T: Entry> State<T> {
+    fn decode(&mut self, mut meta: Meta, json: &str) -> (Key, Arc<T>) {
+        share(&mut meta.namespace, &mut self.last.0);
+        share(&mut meta.labels, &mut self.last.1);
+        let (key, previous) = self.entries.get_key_value(&meta.key()).unzip();
+        let key = key.cloned().unwrap_or_else(|| meta.key());
+        let new = T::decode(Meta { name: key.name.clone(), ..meta }, json, previous.map(AsRef::as_ref));
+        (key, previous.filter(|previous| ***previous == new).cloned().unwrap_or_else(|| Arc::new(new)))
+    }
+}
+
+/// Leaves both with the value of `new`, in the memory of `last` if that is equal.
+fn share<T: Clone + PartialEq>(new: &mut T, last: &mut T) {
+    if new == last { new.clone_from(last) } else { last.clone_from(new) }
 }
 
 #[cfg(test)]

@@ -1,12 +1,15 @@
 //! Any type of object, as kube's client sees it.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
 
 use kube::{
     api::{ApiResource, GroupVersionKind, ObjectMeta},
     core::DynamicResourceScope,
 };
-use serde::{Deserialize, Deserializer, de::Error as _};
+use serde::{
+    Deserialize, Deserializer,
+    de::{Error as _, IgnoredAny, MapAccess, Visitor},
+};
 use serde_json::value::RawValue;
 use statute_object::{Meta, Resource};
 
@@ -26,10 +29,36 @@ pub(crate) struct Raw<const METADATA_ONLY: bool> {
 impl<'de, const METADATA_ONLY: bool> Deserialize<'de> for Raw<METADATA_ONLY> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let json = Box::<RawValue>::deserialize(deserializer)?;
-        let meta = Meta::of(json.get()).map_err(D::Error::custom)?;
+        let meta = leading_metadata(json.get()).map_or_else(|| Meta::of(json.get()), Ok).map_err(D::Error::custom)?;
         let position = ObjectMeta { resource_version: Some(meta.resource_version.clone()), ..ObjectMeta::default() };
         Ok(Self { meta, position, json })
     }
+}
+
+/// The metadata, read without going over the rest, which can take a megabyte.
+fn leading_metadata(json: &str) -> Option<Meta> {
+    struct UpToMetadata<'a>(&'a mut Option<Meta>);
+
+    impl<'de> Visitor<'de> for UpToMetadata<'_> {
+        type Value = ();
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+            while fields.next_key::<&str>()?.is_some_and(|name| name != "metadata") {
+                fields.next_value::<IgnoredAny>()?;
+            }
+            *self.0 = Some(fields.next_value()?);
+            Ok(())
+        }
+    }
+
+    let mut meta = None;
+    // It reports the fields that are left as an error.
+    drop(serde_json::Deserializer::from_str(json).deserialize_map(UpToMetadata(&mut meta)));
+    meta
 }
 
 impl<const METADATA_ONLY: bool> kube::Resource for Raw<METADATA_ONLY> {

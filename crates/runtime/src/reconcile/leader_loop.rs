@@ -8,8 +8,8 @@ use std::{
 
 use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use jiff::Timestamp;
-use statute_object::{Key, Memo, Meta, Pass, Resource, Write};
-use statute_policy::{Controller, Policies, PolicyKind, Report};
+use statute_object::{Key, Meta, Pass, Resource, Write};
+use statute_policy::{Controller, PolicyKind, Report};
 use statute_status::Gap;
 use tokio::{
     sync::watch,
@@ -19,10 +19,10 @@ use tracing::Span;
 
 use crate::{
     leader::claim::Claim,
-    reconcile::state::ProcessState,
+    reconcile::{listed::ListedPolicies, state::ProcessState},
     status::{
         affected::AffectedConditions,
-        events::{CONFIG_MAPS, Notice},
+        events::{Notice, QueuedEvent},
         queue::{StatusQueue, StatusWrite},
         startup_delay::StartupDelay,
     },
@@ -68,18 +68,10 @@ enum QueuedWrite {
     Event(Write),
 }
 
-struct Listed<K: PolicyKind> {
-    /// Those to judge.
-    policies: Policies<K>,
-    /// Those that still have Kuadrant's finalizer.
-    with_finalizer: Vec<Key>,
-}
-
 pub(crate) struct LeaderLoop<'a, C: Controller> {
     state: &'a ProcessState<C>,
     controller: C,
-    /// By the revision of their cache.
-    listed: Memo<(), u64, Listed<C::Kind>>,
+    listed: ListedPolicies<C::Kind>,
     /// When the next pass is due, the earliest that it may be, and the earliest while writes are under way.
     pass_due: Option<Instant>,
     rested: Instant,
@@ -97,7 +89,7 @@ pub(crate) struct LeaderLoop<'a, C: Controller> {
     /// Whether the last pass, if there was one, found nothing to write or to wait for.
     at_rest: bool,
     has_judged: bool,
-    events: VecDeque<Write>,
+    events: VecDeque<Box<QueuedEvent>>,
     /// The cause for each ConfigMap whose settings the last pass ignored.
     ignored_settings: BTreeMap<Key, String>,
     in_flight: FuturesUnordered<LocalBoxFuture<'a, (QueuedWrite, WriteOutcome)>>,
@@ -108,7 +100,7 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
         Self {
             state,
             controller: C::lead(&state.caches),
-            listed: Memo::default(),
+            listed: ListedPolicies::default(),
             pass_due: Some(Instant::now()),
             rested: Instant::now(),
             rested_for_writes: Instant::now(),
@@ -203,23 +195,15 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
         }
         let started = Instant::now();
         let (cache, retiring) = (&self.state.policies, self.state.flags.retiring);
-        let listed = self.listed.get(&(), cache.revision(), |_| {
-            let (stored, kept) = (cache.all(), if retiring { 0 } else { usize::MAX });
-            let with_finalizer =
-                stored.iter().filter(|(_, stored)| stored.release.is_some()).map(|(key, _)| key.clone());
-            Listed {
-                policies: stored.values().take(kept).map(|stored| stored.policy.clone()).collect(),
-                with_finalizer: with_finalizer.collect(),
-            }
-        });
-        let policies = &listed.policies;
+        self.listed.update(cache);
+        let policies = if retiring { &[][..] } else { &self.listed.policies };
         self.cause =
             tracing::info_span!(parent: None, "reconcile", kind = C::Kind::RESOURCE.kind, policies = policies.len());
         let refusals = self.backoff.refusals();
         let mut pass = Pass::new(Timestamp::now(), &refusals);
         let mut report = self.cause.in_scope(|| {
             if std::mem::take(&mut self.has_deferred) {
-                self.controller.reconcile(&self.state.caches, policies.clone(), &mut pass)
+                self.controller.reconcile(&self.state.caches, policies.to_vec(), &mut pass)
             } else {
                 self.controller.reconcile_changes(&self.state.caches, policies, &mut pass)
             }
@@ -227,14 +211,15 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
         if retiring {
             pass.writes.extend(cache.all().values().filter_map(|stored| stored.retraction()));
         } else {
-            pass.writes
-                .extend(listed.with_finalizer.iter().filter_map(|key| cache.get(key)?.release.as_deref().cloned()));
+            pass.writes.extend(
+                self.listed.with_finalizer.iter().filter_map(|key| cache.get(key)?.release.as_deref().cloned()),
+            );
         }
         self.report_ignored_settings(&pass);
         self.defer_if_cache_stale(&mut report, &pass.writes, started);
         let (coverage, gauges) = (report.coverage, pass.take_gauges());
         self.statuses.record(report, &mut self.affected, &self.cause, started);
-        self.statuses.keep_only(policies, &mut self.affected);
+        self.statuses.keep_only(if retiring { &[] } else { &self.listed.policies }, &mut self.affected);
         (self.at_rest, self.has_judged) = (pass.writes.is_empty(), true);
         self.backoff.keep_only(&pass.writes);
         self.wanted = pass.writes;
@@ -267,15 +252,14 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
         self.state.writer.metrics.set_settings_ignored(self.ignored_settings.keys().map(|key| &*key.name));
         for (map, cause) in pass.ignored_settings() {
             if before.get(&map.key()).is_none_or(|known| known != cause) {
-                self.queue_event(Notice::settings_ignored(cause), (CONFIG_MAPS, map));
+                self.queue_event(Notice::settings_ignored(cause), (Resource::CONFIG_MAP, map));
             }
         }
     }
 
     fn queue_event(&mut self, notice: Notice, regarding: (Resource, &Meta)) {
         if self.events.len() < EVENT_BACKLOG {
-            let reporter = (C::Kind::RESOURCE.kind, &*self.state.identity);
-            self.events.push_back(notice.write(regarding, reporter, Timestamp::now()));
+            self.events.push_back(notice.regarding(regarding, Timestamp::now()).into());
         } else {
             self.state.writer.metrics.count_dropped_event();
         }
@@ -342,12 +326,13 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
         let idle =
             !enforcing && !has_backlog && startup_delay.is_none() && self.statuses.due().is_none_or(|due| now < due);
         self.affected.notice_changes();
+        let reporter = (C::Kind::RESOURCE.kind, &*self.state.identity);
         while idle && self.in_flight.len() < EVENT_WRITERS {
             let Some(queued) = self
                 .affected
                 .next(now)
                 .map(QueuedWrite::Mark)
-                .or_else(|| self.events.pop_front().map(QueuedWrite::Event))
+                .or_else(|| Some(QueuedWrite::Event(self.events.pop_front()?.write(reporter))))
             else {
                 alarms.extend(self.affected.due());
                 break;

@@ -1,21 +1,31 @@
 //! The Kubernetes Event that a change of status deserves, if any, and that for settings which are ignored.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use k8s_openapi::{
     api::{core::v1::ObjectReference, events::v1::Event},
     apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
 };
-use statute_object::{Change, Digest, Meta, Resource, Write};
+use statute_object::{Change, Digest, Key, Meta, Resource, Write};
 use statute_status::{ConditionStatus, ConditionType, Phase, PolicyStatus, controller_name};
 
 pub(crate) const EVENTS: Resource = Resource::new("events.k8s.io", "v1", "Event", "events");
-pub(crate) const CONFIG_MAPS: Resource = Resource::new("", "v1", "ConfigMap", "configmaps");
 
 #[derive(Debug)]
 pub(crate) struct Notice {
     warning: bool,
     reason: String,
     note: String,
+}
+
+/// It waits in this form, which takes a third of the memory of its write.
+pub(crate) struct QueuedEvent {
+    notice: Notice,
+    resource: Resource,
+    object: Key,
+    uid: Arc<str>,
+    time: Timestamp,
 }
 
 impl Notice {
@@ -42,19 +52,17 @@ impl Notice {
         Self { warning: true, reason: "SettingsIgnored".into(), note }
     }
 
+    pub(crate) fn regarding(self, (resource, object): (Resource, &Meta), time: Timestamp) -> QueuedEvent {
+        QueuedEvent { notice: self, resource, object: object.key(), uid: object.uid.clone(), time }
+    }
+}
+
+impl QueuedEvent {
     /// Each change gets an Event of its own. kube's recorder would fold it into a series and lose its note.
-    pub(crate) fn write(
-        self,
-        (resource, object): (Resource, &Meta),
-        (kind, instance): (&str, &str),
-        now: Timestamp,
-    ) -> Write {
+    pub(crate) fn write(self, (kind, instance): (&str, &str)) -> Write {
+        let Self { notice, resource, object, uid, time } = self;
         let stem: String = object.name.chars().take(200).collect();
-        let key = object.key().sibling(format!(
-            "{}.{}",
-            stem.trim_end_matches(['.', '-']),
-            Digest::of(&(&object.uid, kind, now))
-        ));
+        let key = object.sibling(format!("{}.{}", stem.trim_end_matches(['.', '-']), Digest::of(&(&uid, kind, time))));
         let namespace = Some(key.namespace.to_string());
         let event = Event {
             metadata: ObjectMeta {
@@ -62,11 +70,11 @@ impl Notice {
                 namespace: namespace.clone(),
                 ..ObjectMeta::default()
             },
-            event_time: Some(MicroTime(now)),
-            type_: Some(if self.warning { "Warning" } else { "Normal" }.into()),
+            event_time: Some(MicroTime(time)),
+            type_: Some(if notice.warning { "Warning" } else { "Normal" }.into()),
             action: Some("Reconcile".into()),
-            reason: Some(self.reason),
-            note: Some(self.note),
+            reason: Some(notice.reason),
+            note: Some(notice.note),
             reporting_controller: Some(controller_name(kind)),
             reporting_instance: Some(instance.into()),
             regarding: Some(ObjectReference {
@@ -74,7 +82,7 @@ impl Notice {
                 kind: Some(resource.kind.into()),
                 name: Some(object.name.to_string()),
                 namespace,
-                uid: Some(object.uid.to_string()),
+                uid: Some(uid.to_string()),
                 ..ObjectReference::default()
             }),
             ..Event::default()

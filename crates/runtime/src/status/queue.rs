@@ -12,6 +12,7 @@ use tracing::Span;
 use crate::{
     cache::stored_policy::StoredPolicy,
     status::{affected::AffectedConditions, due_queue::DueQueue, events::Notice},
+    telemetry::logs_and_traces::PER_POLICY,
     write::{
         backoff::{NextAttempt, WriteBackoff},
         outcome::WriteOutcome,
@@ -145,8 +146,7 @@ impl<K: PolicyKind> StatusQueue<K> {
                 let judged = self.stored.get(&key).and_then(|stored| stored.summary.observed_generation);
                 entry.unprogrammed_since = (judged != Some(generation)).then_some(now);
             }
-            entry.cause =
-                tracing::info_span!(parent: cause, "judge", policy = %K::RESOURCE.at(key.clone()), generation, event);
+            entry.cause = tracing::debug_span!(target: PER_POLICY, parent: cause, "judge", policy = %K::RESOURCE.at(key.clone()), generation, event);
             affected.update(&key, Some(&entry.verdict));
             self.progressed = Instant::now();
             self.enqueue(key, now);

@@ -13,6 +13,9 @@ use crate::telemetry::otlp;
 /// kube's watcher repeats faults that we report with more context.
 const DEFAULT_FILTER: &str = "info,kube_runtime=error,kube_client=off";
 
+/// The target of the spans that each waiting policy holds. They are exported, but made for the log only at `debug`.
+pub(crate) const PER_POLICY: &str = "statute::policy";
+
 const FLUSH_DEADLINE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Telemetry(Option<SdkTracerProvider>);
@@ -29,7 +32,7 @@ impl Telemetry {
         };
         let (provider, fault) = otlp::provider(service).map_or_else(|error| (None, Some(error)), |found| (found, None));
         // Only our own spans: those of the exporter's transport would feed on themselves.
-        let ours = Targets::new().with_target("statute", Level::INFO);
+        let ours = Targets::new().with_target("statute", Level::INFO).with_target(PER_POLICY, Level::DEBUG);
         let spans = provider
             .as_ref()
             .map(|provider| tracing_opentelemetry::layer().with_tracer(provider.tracer("statute")).with_filter(ours));

@@ -138,7 +138,7 @@ mod tests {
 
     fn write(version: &str, content: &str) -> Write {
         let meta = Meta { name: "a".into(), resource_version: version.into(), ..Meta::default() };
-        Write::put(Resource::new("", "v1", "ConfigMap", "configmaps"), &meta, "data", &content)
+        Write::put(Resource::CONFIG_MAP, &meta, "data", &content)
     }
 
     #[test]

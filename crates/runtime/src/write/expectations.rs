@@ -57,7 +57,7 @@ mod tests {
 
     fn write(content: &str) -> Write {
         let meta = Meta { name: "a".into(), resource_version: "1".into(), ..Meta::default() };
-        Write::put(Resource::new("", "v1", "ConfigMap", "configmaps"), &meta, "data", &content)
+        Write::put(Resource::CONFIG_MAP, &meta, "data", &content)
     }
 
     #[test]
