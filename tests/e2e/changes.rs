@@ -7,8 +7,8 @@ use statute_simulator::passes::WATCHED;
 use statute_status::Phase;
 
 use crate::{
-    filter_cases::{number, picker},
     manifests::{entries, limit, policy, route},
+    random::{number, picker},
     routes::gateway,
     test_env::{AUTH, RATE_LIMIT, TOKENS, yaml},
     world::World,

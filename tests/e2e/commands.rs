@@ -300,3 +300,18 @@ async fn a_cluster_is_read_whole_or_not_at_all_and_never_written() {
         "{unreachable}"
     );
 }
+
+#[test]
+fn diff_raises_an_alarm_where_the_filter_is_newly_displaced() {
+    let spec =
+        "targetRefs: [{group: gateway.networking.k8s.io, kind: HTTPRoute, name: a}], lua: [{type: Inline, inline: x}]";
+    let lua = crate::manifests::object("gateway.envoyproxy.io/v1alpha1", "EnvoyExtensionPolicy", "lua", spec);
+    let guarded = [shop("envoy"), auth("a", "false")].join("\n---\n");
+    for (base, expected) in
+        [(guarded.clone(), "exit 1\nWOULD LOSE ITS AUTH"), (format!("{guarded}\n---\n{lua}"), "exit 0")]
+    {
+        let folder = crate::test_env::folder(&[("base.yaml", &base)]);
+        let answer = said(&["diff", "--base", folder.path().to_str().unwrap(), "-f", "-"], &lua);
+        assert!(answer.starts_with(expected), "{answer}");
+    }
+}

@@ -59,7 +59,7 @@ async fn all_calls_share_one_connection_through_a_proxy_and_its_silent_death_is_
 }
 
 #[tokio::test]
-async fn an_idle_controller_only_renews_its_lease_also_where_crds_are_absent() {
+async fn an_idle_controller_keeps_one_watch_for_each_crd_that_is_absent() {
     let env = TestEnv::without(&["EnvoyExtensionPolicy", "EnvoyPatchPolicy", "ListenerSet"]).await;
     let leader = Controller::start(&env.cluster, controller(AUTH), Some(&env.proxy)).await.unwrap();
     until_metric(&leader, "statute_scopes", |_| true).await;

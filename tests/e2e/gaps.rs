@@ -1,4 +1,4 @@
-//! Cases in which requests once did not get what the status said. `tests/real` has the same with real programs.
+//! Requests get what the status says, in rare cases too.
 
 use serde_json::{Value, json};
 use statute_object::Resource;

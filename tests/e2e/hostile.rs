@@ -22,7 +22,7 @@ pub(crate) const ABUSES: [(&str, Abuse); 9] = [
     ("a claim to be the Gateway's", pretence),
 ];
 
-/// Text that does not compress.
+/// Text with no repeats.
 pub(crate) fn noise(seed: &str, bytes: usize) -> String {
     (0..bytes / 16).map(|number| Digest::of(&(seed, number)).to_string()).collect()
 }

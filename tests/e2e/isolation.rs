@@ -7,9 +7,9 @@ use statute_simulator::passes::WATCHED;
 use statute_status::{ConditionType, Phase, PolicyStatus};
 
 use crate::{
-    filter_cases::picker,
     hostile::{self, ABUSES},
     manifests::{auth, entries, limit, policy},
+    random::picker,
     routes::gateway,
     shim::{Loaded, Request},
     test_env::{AUTH, RATE_LIMIT, yaml},

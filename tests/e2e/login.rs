@@ -1,6 +1,6 @@
 //! An OIDCPolicy with `spec.login`, through a real Envoy and the real login service, with the test as the browser.
 
-use std::{collections::BTreeMap, net::SocketAddr, time::Duration};
+use std::{collections::BTreeMap, net::SocketAddr};
 
 use futures::future::join_all;
 use prost::Message;
@@ -13,8 +13,8 @@ use statute_filter_core::backend::login::{Cookie, LoginRequest, LoginResponse};
 use statute_status::Phase;
 
 use crate::{
-    filter_cases::Rig,
     manifests::policy,
+    rig::Rig,
     routes::{any_route, route, rule},
     test_env::{AUTH, OIDC, RATE_LIMIT, controller, missing, statute, until_metric},
     traffic::Traffic,
@@ -284,7 +284,8 @@ async fn a_session_outlives_its_token(site: &Site, replicas: [SocketAddr; 2], se
     renewed.expect(200).await;
     idle.expect(401).await;
 
-    site.provider.set(Quirks { delay: Duration::from_secs(5), ..Quirks::default() });
+    let hold = std::sync::Arc::new(tokio::sync::Notify::new());
+    site.provider.set(Quirks { hold: Some(hold.clone()), ..Quirks::default() });
     let (mut slow, exchanges) = (site.browser(APP), site.provider.grants("authorization_code"));
     let callback = slow.begin("/app").await;
     let meanwhile = async {
@@ -305,6 +306,7 @@ async fn a_session_outlives_its_token(site: &Site, replicas: [SocketAddr; 2], se
     else {
         panic!("the others waited for it");
     };
+    hold.notify_one();
     assert_eq!(login.await.status, 302);
 }
 

@@ -42,8 +42,10 @@ mod plan;
 mod preflight;
 mod quota_cases;
 mod quotas;
+mod random;
 mod reading;
 mod recorder;
+mod rig;
 mod routes;
 mod runtime;
 #[path = "../filter/shim.rs"]

@@ -208,3 +208,32 @@ fn a_class_with_a_name_of_its_own_gets_its_providers_order() {
         );
     }
 }
+
+#[test]
+fn a_rule_that_a_filter_narrows_by_cookies_is_not_judged() {
+    let narrowing =
+        "filters: [{type: ExtensionRef, extensionRef: {group: gateway.envoyproxy.io, kind: HTTPRouteFilter, name: f}}]";
+    let route = |name, rule: &str| {
+        object(
+            "gateway.networking.k8s.io/v1",
+            "HTTPRoute",
+            name,
+            &format!("parentRefs: [{{name: gw}}], rules: [{{{rule}}}]"),
+        )
+    };
+    for (filter, summary) in
+        [("matches: [{cookies: [{name: a, value: b}]}]", "0 passed, 0 failed, 1 not"), ("", "1 passed")]
+    {
+        let files = [
+            BASE.into(),
+            gateway("gw", "envoy", &["web:tls"]),
+            route("a", &format!("matches: [{{path: {{value: /a}}}}], {narrowing}")),
+            route("any", ""),
+            routes::guard("a", ""),
+            object("gateway.envoyproxy.io/v1alpha1", "HTTPRouteFilter", "f", filter),
+        ];
+        let tests = "tests: [{request: 'https://web.test/a', expect: {rule: a}}]";
+        let answer = run(tests, &["-f", "-"], &files.join("\n---\n"));
+        assert!(answer.contains(summary), "{answer}");
+    }
+}

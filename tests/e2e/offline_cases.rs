@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use statute_devcluster::client::{API_KEY, get};
 
 use crate::{
-    filter_cases::{HOST, Rig},
     manifests::{BASE, policy},
+    rig::{HOST, Rig},
     routes::{self, KEY_RULE, route},
     test_env::{AUTH, RATE_LIMIT, data, folder},
 };

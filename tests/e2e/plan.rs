@@ -85,3 +85,31 @@ async fn the_first_tier_that_holds_wins_on_the_plans_own_route_alone() {
     env.active(auth).await;
     assert_eq!(exports(&env, "/a", json!({"sub": "a"})).await["kuadrant"], json!({"mine": "kept"}));
 }
+
+#[test]
+fn a_plan_that_has_lost_only_its_token_quotas_is_partly_in_effect() {
+    let files = [
+        shop("istio"),
+        crate::manifests::auth("a", "true"),
+        policy(
+            PLAN,
+            "a",
+            "HTTPRoute/a",
+            "plans: [{tier: all, predicate: 'true', limits: {daily: 1}, tokens: {daily: 9}}]",
+        ),
+        policy(
+            crate::test_env::TOKENS,
+            "all",
+            "Gateway/gw",
+            "overrides: {limits: {all: {rates: [{limit: 5, window: 1m}]}}}",
+        ),
+    ];
+    let judged = crate::test_env::data(&["status", "-f", "-"], &files.join("\n---\n"));
+    let plan = judged["items"].as_array().unwrap().iter().find(|policy| policy["kind"] == PLAN).unwrap();
+    let status = crate::test_env::checked(&plan["status"]);
+    assert_eq!((status.phase, &*status.overridden_by[0].name), (Some(Phase::ActiveProtect), "all"));
+    assert_eq!(
+        status.reason(statute_status::ConditionType::Programmed),
+        Some(statute_status::Reason::PartiallyProgrammed)
+    );
+}

@@ -10,8 +10,8 @@ use statute_devcluster::{
 use statute_status::Phase;
 
 use crate::{
-    filter_cases::{HOST, Rig},
     manifests::{LIMITADOR, policy},
+    rig::{HOST, Rig},
     routes::{any_route, route, rule},
     test_env::{RATE_LIMIT, TOKENS, TestEnv, binary},
 };

@@ -6,9 +6,9 @@ use statute_devcluster::client::get;
 use statute_status::Phase;
 
 use crate::{
-    filter_cases::{HOST, Rig},
     manifests::{LIMITADOR, entries, policy, shop},
     quota_cases::{self as cases, CHAT, ask},
+    rig::{HOST, Rig},
     routes::{KEY_RULE, route},
     test_env::{AUTH, PLAN, RATE_LIMIT, TOKENS, TestEnv, statute},
     traffic::Traffic,

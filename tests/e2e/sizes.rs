@@ -152,3 +152,33 @@ fn of_a_file() {
     let nested = |depth: usize| error(format!("{}1{}", "{a: ".repeat(depth), "}".repeat(depth)).as_bytes());
     assert!(!nested(128).contains("<stdin>:1") && nested(129).contains("<stdin>:1"), "{}", nested(128));
 }
+
+#[test]
+fn a_tenants_long_names_do_not_swell_the_status_of_the_gateways_policy() {
+    use crate::{
+        manifests::{policy, shop},
+        test_env::{AUTH, data},
+    };
+    let long = "n".repeat(100_000);
+    let rules = |name: &str, pattern: &str| serde_json::json!({"authorization": {name: {"patternMatching": {"patterns": [{"patternRef": pattern}]}}}});
+    for (strategy, tenants) in [("atomic", rules(&long, "p")), ("merge", rules("own", &long))] {
+        let wide =
+            format!("overrides: {{strategy: {strategy}, rules: {{authentication: {{any: {{anonymous: {{}}}}}}}}}}");
+        let files = [
+            shop("istio"),
+            policy(AUTH, "wide", "Gateway/gw", &wide),
+            policy(AUTH, "a", "HTTPRoute/a", &format!("rules: {tenants}")),
+        ];
+        let status = data(&["status", "-f", "-"], &files.join("\n---\n"))["items"][0]["status"].to_string();
+        assert!(status.contains("nnn...") && status.len() < 20_000, "{strategy}: {} bytes", status.len());
+    }
+}
+
+#[test]
+fn what_a_status_quotes_has_no_say_in_how_its_policy_is_read() {
+    let mut policy = crate::test_env::yaml(&crate::manifests::limit("a", 1));
+    policy["status"] = serde_json::json!({"conditions": [{"message": statute_object::RENAMED_KEY}]});
+    let printed =
+        crate::test_env::said(&["status", "-f", "-"], &format!("{}\n---\n{policy}", crate::manifests::shop("istio")));
+    assert!(printed.contains("ActiveProtect"), "{printed}");
+}

@@ -4,9 +4,9 @@ use statute_devcluster::client::get;
 use statute_status::Phase;
 
 use crate::{
-    filter_cases::{HOST, Rig},
     hostile::{self, ABUSES},
     manifests::{limit, object, policy},
+    rig::{HOST, Rig},
     routes::{KEY_RULE, guard, listener, route},
     test_env::{AUTH, RATE_LIMIT},
 };

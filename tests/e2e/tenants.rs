@@ -6,9 +6,9 @@ use statute_object::Resource;
 use statute_status::Phase;
 
 use crate::{
-    filter_cases::Rig,
     hostile::ABUSES,
     manifests::{BASE, auth, limit, object, policy, route, shop},
+    rig::Rig,
     routes::gateway,
     shim::Request,
     tenant_cases as cases,

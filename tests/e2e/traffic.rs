@@ -13,8 +13,9 @@ use statute_object::Key;
 use statute_status::{ConditionType::UniquelyReachable, Phase};
 
 use crate::{
-    filter_cases::{self as cases, HOST, Rig},
+    filter_cases::{self as cases},
     manifests::{BASE, LIMITADOR, entries, limit, policy, tokens},
+    rig::{HOST, Rig},
     routes::{self, api_key, guard, route},
     test_env::{AUTH, RATE_LIMIT, TOKENS, TestEnv, reason},
 };

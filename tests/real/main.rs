@@ -28,6 +28,10 @@ mod offline_cases;
 mod operator;
 #[path = "../e2e/quota_cases.rs"]
 mod quota_cases;
+#[path = "../e2e/random.rs"]
+mod random;
+#[path = "../e2e/rig.rs"]
+mod rig;
 #[path = "../e2e/routes.rs"]
 mod routes;
 mod servers;

@@ -26,10 +26,9 @@ use statute_devcluster::{
 use tokio::runtime::Runtime;
 
 use crate::{
-    backends, envoy_gateway,
-    filter_cases::Rig,
-    istio,
+    backends, envoy_gateway, istio,
     manifests::{BASE, object, policy},
+    rig::Rig,
     routes,
     servers::{self, BACKEND, CERTIFICATE, IMAGE, ISSUER, MODULE_IMAGE},
     test_env::{AUTH, KINDS, TestEnv},

@@ -371,6 +371,7 @@ mod oidc {
     use statute_runtime::{Policies, Report};
     use statute_topology::Topology;
 
+    fn details(a: Report<OidcPolicy>) { let _: std::collections::BTreeMap<statute_object::Key, statute_runtime::NoDetails> = a.details; }
     fn world_reconcile(a: &World<'_>, b: &Policies<OidcPolicy>, c: &mut Pass<'_>) { let _: Report<OidcPolicy> = <World<'_>>::reconcile(a, b, c); }
     fn world_fields<'a>(World { topology, policies, is_installed, routes }: World<'a>) { let _: (&'a Topology, Children<Auth>, bool, Children<Routes>,) = (topology, policies, is_installed, routes,); }
 }

@@ -48,7 +48,7 @@ struct Findings<'a> {
 #[derive(Serialize)]
 pub(crate) struct Open<'a> {
     pub(crate) scope: Path,
-    reason: Opening,
+    pub(crate) reason: Opening,
     message: String,
     /// Why it is meant to be.
     #[serde(skip_serializing_if = "Option::is_none")]

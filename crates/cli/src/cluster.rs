@@ -115,7 +115,7 @@ impl Cluster {
         let (server, namespace) =
             (config.cluster_url.to_string(), input.namespace.clone().unwrap_or(config.default_namespace.clone()));
         let client = runtime.block_on(async { statute_client::client(&config) })?;
-        let filters = (reach == Reach::WithFilters).then(statute_gateway::FilterOverride::resource);
+        let filters = (reach == Reach::WithFilters).then(resources::filters).into_iter().flatten();
         let listing: BTreeSet<_> = resources::with_policies(&POLICY_TYPES).chain(filters).collect();
         let events = stream::select_all(listing.iter().map(|resource| watch(&client, *resource, None, follow)));
         let cache = ClusterCache {

@@ -54,7 +54,7 @@ impl Input {
         Files { paths: &self.files, kustomizations: &self.kustomizations, exclude: &self.exclude }
     }
 
-    /// On a cluster, following a request has never needed the right to read filters.
+    /// On a cluster it needs no right to list filters, and so does not see one that displaces ours or narrows a rule.
     pub(crate) fn reach_of_requests(&self) -> Reach {
         if self.files().is_empty() { Reach::Whole } else { Reach::WithFilters }
     }
@@ -76,7 +76,7 @@ impl Input {
 pub(crate) enum Reach {
     /// Every namespace.
     Whole,
-    /// The same, and the objects that can displace a Gateway's filter.
+    /// The same, and the objects that can displace a Gateway's filter or narrow a rule.
     WithFilters,
     /// Every namespace, or where that is forbidden, the one that is asked about.
     Permitted,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use statute_gateway::{FilterOverride, Unsupported};
+use statute_gateway::Unsupported;
 use statute_object::{Address, Store};
 use statute_status::{AncestorRef, Phase};
 use statute_topology::Topology;
@@ -51,7 +51,8 @@ impl<'a> Judgement<'a> {
         depth: Depth,
     ) -> Result<Self, InputError> {
         let policy_types = types_of(kinds);
-        let others = Unsupported::resources().chain(depth.filters.then(FilterOverride::resource));
+        let others =
+            Unsupported::resources().chain(depth.filters.then(crate::resources::filters).into_iter().flatten());
         let read: Vec<_> = policy_types.iter().copied().chain(others).collect();
         let mut evaluator = Evaluator::new(ManifestStore::new(manifests, namespace, &read)?, policy_types, depth)?;
         let (mut parents, others): (Vec<&Kind>, Vec<_>) = kinds.iter().partition(|kind| kind.has_children);

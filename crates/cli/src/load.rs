@@ -18,7 +18,12 @@ impl Input {
     }
 
     pub(crate) fn load_cluster(&self, reach: Reach) -> anyhow::Result<Loaded> {
-        let loaded = Cluster::connect(self, reach, false)?.next()?;
+        self.next(&mut Cluster::connect(self, reach, false)?)
+    }
+
+    /// What a cluster holds, once that is known or has changed.
+    pub(crate) fn next(&self, cluster: &mut Cluster) -> anyhow::Result<Loaded> {
+        let loaded = cluster.next()?;
         Ok(Loaded { manifests: self.with_usual_names(loaded.manifests), ..loaded })
     }
 

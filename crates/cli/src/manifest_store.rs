@@ -59,8 +59,8 @@ impl<'a> ManifestStore<'a> {
             http_routes: self.decoded()?,
             grpc_routes: self.decoded()?,
         };
-        // An HTTPRouteFilter changes no status.
-        Ok(Topology::with_extensions(&inventory, &Extensions::new(self.decoded()?, std::sync::Arc::default())))
+
+        Ok(Topology::with_extensions(&inventory, &Extensions::new(self.decoded()?, self.decoded()?)))
     }
 
     fn decoded<T: Body>(&self) -> Result<std::sync::Arc<statute_object::Objects<T>>, InputError> {

@@ -86,9 +86,8 @@ pub(crate) fn outcomes<'a>(
 ) -> impl Iterator<Item = Outcome> + 'a {
     let (policy, identifier) = (kept.policy.to_string(), statute_limits::identifier("", &kept.policy, &kept.name));
     let is_its = move |decision: &&Decision| {
-        let name = identifier.strip_prefix('.').and_then(|rest| rest.rsplit_once("__")).map(|(name, _)| name);
         (decision.kind, &decision.policy) == (effect.kind, &policy)
-            && (!kept.traits.is_limit || name == Some(&decision.limit))
+            && (!kept.traits.is_limit || statute_filter_core::table::Limit::name_in(&identifier) == decision.limit)
     };
     decisions.iter().filter(is_its).map(|decision| decision.outcome)
 }

@@ -2,7 +2,7 @@
 
 use statute_gateway::{FilterOverride, Unsupported};
 use statute_object::{Body, Resource};
-use statute_topology::{Gateway, GatewayClass, GrpcRoute, HttpRoute, ListenerSet, Namespace};
+use statute_topology::{Gateway, GatewayClass, GrpcRoute, HttpRoute, HttpRouteFilter, ListenerSet, Namespace};
 
 use crate::kinds::POLICY_TYPES;
 
@@ -15,7 +15,12 @@ pub(crate) fn with_policies(policies: &[Resource]) -> impl Iterator<Item = Resou
     CLUSTER_SCOPED.into_iter().chain(ROUTING).chain(policies.iter().copied())
 }
 
+/// Those that change where the filter runs, or which requests a rule takes.
+pub(crate) fn filters() -> [Resource; 2] {
+    [FilterOverride::resource(), HttpRouteFilter::RESOURCE]
+}
+
 /// Every type that any subcommand reads from files.
 pub(crate) fn all_read() -> impl Iterator<Item = Resource> {
-    with_policies(&POLICY_TYPES).chain(Unsupported::resources()).chain([FilterOverride::resource()])
+    with_policies(&POLICY_TYPES).chain(Unsupported::resources()).chain(filters())
 }

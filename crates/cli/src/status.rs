@@ -72,7 +72,7 @@ impl Status {
         let mut cluster = Cluster::connect(&self.input, Reach::Permitted, true)?;
         let mut last = None;
         loop {
-            let loaded = cluster.next()?;
+            let loaded = self.input.next(&mut cluster)?;
             let mut policies = shown(&loaded)?;
             let now: BTreeMap<_, _> = policies.iter().map(|policy| (policy.name(), cells(policy))).collect();
             let is_read = match last.replace(now.clone()) {

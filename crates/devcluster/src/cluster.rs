@@ -28,7 +28,8 @@ fn definitions() -> anyhow::Result<&'static [Value]> {
     ALL.get_or_init(crds::all).as_deref().map_err(|error| anyhow!("{error:#}"))
 }
 
-pub(crate) fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
+/// The string at a JSON pointer, or an empty one.
+pub fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
     object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }
 

@@ -33,7 +33,7 @@ mod watches;
 
 pub use binaries::{build, real_program, workspace};
 pub use chart::render;
-pub use cluster::Cluster;
+pub use cluster::{Cluster, text};
 pub use compat::*;
 pub use controller::{Controller, Launch, http_get};
 pub use crds::minimal as permissive_crd;

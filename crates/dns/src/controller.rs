@@ -12,8 +12,9 @@ use crate::{
     DnsDetails, DnsPolicy, Publication,
     endpoints::Origin,
     evidence::awaited,
+    exposure::{Exposure, SetExposure},
     health_check, listeners,
-    record::{DnsRecord, Exposure, RecordSpec, SetExposure},
+    record::{DnsRecord, RecordSpec},
 };
 
 /// Its UID stands for the cluster in load-balanced names.

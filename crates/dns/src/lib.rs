@@ -12,6 +12,7 @@ mod api;
 mod controller;
 mod endpoints;
 mod evidence;
+mod exposure;
 mod health_check;
 mod kind;
 mod listeners;

@@ -1,4 +1,4 @@
-//! The fields that we use of DNSRecords and of a Gateway's status.
+//! The fields that we use of DNSRecords.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use statute_object::{Body, Canonical, Resource};
 use statute_owned::listener::{ListenerResource, StoredSpec};
 use statute_status::Condition;
-use statute_topology::{Gateway, Hostname};
+use statute_topology::Hostname;
 
 use crate::api::{ByName, HealthCheck};
 
@@ -138,54 +138,5 @@ impl RecordStatus {
     pub(crate) fn other_provider(&self, spec: &RecordSpec) -> Option<&str> {
         let pinned = self.provider_ref.name.as_str();
         spec.provider_ref.as_ref().filter(|named| !pinned.is_empty() && named.name != pinned).map(|_| pinned)
-    }
-}
-
-/// What a Gateway's controller reports.
-#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(default)]
-pub(crate) struct Exposure {
-    status: GatewayStatus,
-}
-
-#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(default)]
-struct GatewayStatus {
-    addresses: Vec<Address>,
-    listeners: Vec<ListenerStatus>,
-}
-
-#[derive(Debug, PartialEq, Eq, Deserialize)]
-struct Address {
-    value: String,
-}
-
-#[derive(Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ListenerStatus {
-    name: String,
-    #[serde(default)]
-    attached_routes: i64,
-}
-
-impl Body for Exposure {
-    const RESOURCE: Resource = Gateway::RESOURCE;
-}
-
-/// The same of a ListenerSet, whose addresses are its Gateway's.
-#[derive(Debug, PartialEq, Eq, Deserialize)]
-pub(crate) struct SetExposure(pub(crate) Exposure);
-
-impl Body for SetExposure {
-    const RESOURCE: Resource = statute_topology::ListenerSet::RESOURCE;
-}
-
-impl Exposure {
-    pub(crate) fn has_routes(&self, listener: &str) -> bool {
-        self.status.listeners.iter().any(|found| found.name == listener && found.attached_routes > 0)
-    }
-
-    pub(crate) fn addresses(&self) -> impl Iterator<Item = &str> {
-        self.status.addresses.iter().map(|address| address.value.as_str())
     }
 }

@@ -11,7 +11,6 @@ use statute_status::Obstacle;
 use crate::{
     attributes,
     check::Checker,
-    operands::{self, MAX_OPERANDS},
     rewrite, totality,
     types::{Evaluator, PRINTABLE, Type},
 };
@@ -21,33 +20,6 @@ pub const MAX_LENGTH: usize = 8192;
 
 /// The deepest nesting, chains of operators included. The shim's parser allows 96, and wraps what we give it.
 pub const MAX_DEPTH: u16 = 32;
-
-/// The most CEL in one policy, in bytes. Parsing is slow, and one policy must not hold up the others.
-const MAX_PER_POLICY: usize = 64 * 1024;
-
-/// Counts the CEL of one policy.
-#[derive(Debug, Default)]
-pub struct Budget {
-    bytes: usize,
-    operands: usize,
-}
-
-impl Budget {
-    /// Checks one more expression with `check`, or says why it is refused.
-    pub fn check<T>(&mut self, source: &str, check: impl FnOnce(&str) -> Result<T, CelError>) -> Result<T, String> {
-        if source.len() <= MAX_LENGTH {
-            self.bytes += source.len();
-            self.operands += operands::count(source);
-        }
-        if self.bytes > MAX_PER_POLICY {
-            Err(format!("takes the policy past {MAX_PER_POLICY} bytes of CEL, which is the most"))
-        } else if self.operands > MAX_OPERANDS {
-            Err(format!("takes the policy's CEL to {} operands; the most is {MAX_OPERANDS}", self.operands))
-        } else {
-            check(source).map_err(|error| error.to_string())
-        }
-    }
-}
 
 /// What Authorino needs an expression to yield.
 #[derive(Clone, Copy, Debug)]

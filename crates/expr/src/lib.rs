@@ -6,17 +6,19 @@
 pub mod pattern;
 
 mod attributes;
+mod budget;
 mod check;
 mod expression;
 mod functions;
-mod operands;
+
 mod quote;
 mod rewrite;
 mod totality;
 mod types;
 
+pub use budget::Budget;
 pub use expression::{
-    Budget, CelError, Expression, MAX_DEPTH, MAX_LENGTH, Yields, check_for_authorino, unknown_attribute_in,
+    CelError, Expression, MAX_DEPTH, MAX_LENGTH, Yields, check_for_authorino, unknown_attribute_in,
     unknown_to_authorino,
 };
 pub use quote::quote;

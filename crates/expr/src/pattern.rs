@@ -19,7 +19,7 @@ const MAX_FOLDED_CLASSES: usize = 4;
 const MEMO: usize = 2 << 20;
 
 /// Checks that the shim can compile a pattern. It only parses, since compiling a large one takes seconds.
-pub fn check(pattern: &str) -> Result<(), String> {
+pub(crate) fn check(pattern: &str) -> Result<(), String> {
     let mut tree = parse(pattern)?;
     let Ok(Census { wide_classes, words, case_flags }) = ast::visit(&tree, Census::default());
     let most = if case_flags.is_empty() { MAX_WIDE_CLASSES } else { MAX_FOLDED_CLASSES };
@@ -108,7 +108,7 @@ fn weight(node: &Hir) -> usize {
 }
 
 /// Rewrites an RE2 pattern so that it means the same to the shim.
-pub fn from_re2(pattern: &str) -> String {
+pub(crate) fn from_re2(pattern: &str) -> String {
     let mut rewritten = String::new();
     // Inside a class, how many members it has had. A `]` that comes first is one.
     let mut members = None;

@@ -1,7 +1,5 @@
 //! A configuration, loaded.
 
-use std::sync::Arc;
-
 use crate::{
     Call,
     backend::health_check,
@@ -94,9 +92,4 @@ impl Filter {
             })
         })
     }
-}
-
-/// Whether two actions are one, or do the same.
-pub(crate) fn is_same(one: &Arc<Action>, other: &Arc<Action>) -> bool {
-    Arc::ptr_eq(one, other) || one == other
 }

@@ -10,7 +10,7 @@ pub const PREFIX: &str = "statute_filter_";
 pub const RECONFIGURED: &str = "statute_filter_reconfigured";
 
 /// The key in Envoy's filter state that lists the monitor policies which would have denied a request.
-pub const WOULD_DENY: &str = "statute_would_deny";
+pub(crate) const WOULD_DENY: &str = "statute_would_deny";
 
 /// What became of a request under one policy or limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

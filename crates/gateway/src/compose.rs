@@ -51,12 +51,7 @@ pub fn compose(
         .iter()
         .filter(|(source, fragment)| Some(&fragment.sequence) >= before.sequences.get(source))
         .collect();
-    let mut record = Record {
-        composer: COMPOSER,
-        sequences: before.sequences.clone(),
-        settings: before.newest(settings).cloned(),
-        ..Record::default()
-    };
+    let mut record = before.next(settings);
     record.sequences.extend(fresh.iter().map(|(source, fragment)| (**source, fragment.sequence)));
     let is_outdated = (&record.sequences, &record.settings) != (&before.sequences, &before.settings)
         || before.doubtful.iter().any(|source| fresh.contains_key(source));

@@ -12,6 +12,7 @@
 
 pub mod tiers;
 
+mod action;
 mod call_spec;
 mod cluster;
 mod compat;
@@ -25,6 +26,7 @@ mod fit;
 mod form;
 mod fragment;
 mod holders;
+mod in_use;
 mod installation;
 mod known;
 mod native;
@@ -62,17 +64,17 @@ pub use provider::{
 };
 pub use publication::Offer;
 
+pub use action::{Action, Call, ConditionalData, Datum, Entry, Service, Typed};
+pub use in_use::InUse;
 pub use record::Record;
 pub use room::{Placed, Room};
 pub use settings::{SHIM_IMAGE, Settings};
 pub use shim::{
-    action::{Action, Call, ConditionalData, Datum, Entry, Service, Typed},
     config::{ActionSet, Config, RouteRuleConditions},
-    in_use::InUse,
     predicate::Predicate,
     router::{Request, Router},
-    routing::{Layout, inexpressible, rows_of_listener, rows_of_rule},
+    routing::{inexpressible, rows_of_listener, rows_of_rule},
     table::{Row, Table},
 };
 pub use source::{Backend, Source};
-pub use tables::Tables;
+pub use tables::{Layout, Tables};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 use statute_object::Meta;
 
-use crate::{Settings, Source, numbering::is_plausible};
+use crate::{Settings, Source, compose::COMPOSER, numbering::is_plausible};
 
 /// What a filter says of how it was made.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +43,16 @@ impl Record {
         // A record that we cannot read may be a later release's, over auth that we cannot read either.
         let unreadable = |_| Self { sequences: [(Source::Auth, 0)].into(), ..Self::default() };
         filter.annotations.get(Self::ANNOTATION).map(|json| serde_json::from_str(json).unwrap_or_else(unreadable))
+    }
+
+    /// What a composition starts from, given the settings that are `known`.
+    pub(crate) fn next(&self, known: Option<&(u64, Settings)>) -> Self {
+        Self {
+            composer: COMPOSER,
+            sequences: self.sequences.clone(),
+            settings: self.newest(known).cloned(),
+            ..Self::default()
+        }
     }
 
     /// Whether there was no room for a controller's share, or with none given, for monitor policies.

@@ -79,3 +79,13 @@ pub struct Backend {
     /// A port.
     pub port: u16,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_filter_knows_auth_by_the_name_that_it_is_published_under() {
+        assert_eq!(Source::Auth.to_string(), statute_filter_core::config::AUTH_SOURCE);
+    }
+}

@@ -6,7 +6,7 @@ use statute_status::Target;
 use statute_topology::{Attachment, GatewayNode, Listener, Match, MatchType, RouteRule, ValueMatch};
 
 use crate::{
-    Action, Call, Exports, Layout, Origin, Provider, Refused, Table,
+    Action, Call, Exports, Origin, Provider, Refused, Table,
     form::{Form, Forms},
     native::{action::lifted_with_origin, table::PackedTable},
     rows_of_listener, rows_of_rule,
@@ -19,6 +19,18 @@ pub struct Tables {
     pub(crate) native: Option<Arc<PackedTable>>,
     /// The one that the questions below are about.
     pub(crate) serving: Form,
+}
+
+/// What each rule and each listener of a Gateway should do.
+pub struct Layout<'a> {
+    /// The Gateway.
+    pub site: &'a GatewayNode,
+    /// Whose order of routes to follow.
+    pub provider: Provider,
+    /// One entry for each of [`GatewayNode::rules`].
+    pub rules: Vec<Arc<[Action]>>,
+    /// For the requests that no known route of a listener takes, so that a new route is covered from its first.
+    pub listeners: Vec<(&'a Listener, Arc<[Action]>)>,
 }
 
 impl Layout<'_> {

@@ -14,7 +14,7 @@ use crate::{Exports, Source, form::Form};
 const FORMAT: u32 = 1;
 const FILE: &str = "tiers.json";
 /// The label on each such ConfigMap.
-const LABEL: (&str, &str) = ("statute.kuadrant.io/fragment", "plan");
+const LABEL: (&str, &str) = (crate::fragment::LABEL, "plan");
 
 /// One PlanPolicy's tiers, and where they apply.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,8 +10,8 @@ use statute_topology::{GatewayNode, Hostname, Listener, RouteKind, Topology};
 
 use crate::{
     Login,
-    login::Url,
     sites::{Site, route},
+    url::{DEFAULT_CALLBACK, Url},
 };
 
 pub(crate) struct Callback<'a> {
@@ -76,9 +76,8 @@ impl<'a> Callback<'a> {
             )
         } else {
             let urls = hosts.iter().filter_map(|host| {
-                let (scheme, usual) = if host.listener.is_https() { ("https", 443) } else { ("http", 80) };
-                let port = if host.listener.port == usual { String::new() } else { format!(":{}", host.listener.port) };
-                Some((host, Url::parse(&format!("{scheme}://{}{port}/auth/callback", host.name))?))
+                let site = Site { gateway: host.gateway, listener: host.listener, host: host.name.as_str().into() };
+                Some((host, Url::parse(&(site.origin(None) + DEFAULT_CALLBACK))?))
             });
             let best = urls.min_by_key(|(host, url)| (!url.is_https, host.age));
             best.ok_or_else(|| {

@@ -5,13 +5,25 @@ use std::{collections::BTreeMap, sync::Arc};
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use statute_filter_core::backend::login::NAME;
-use statute_probe::{Answers, Loaded, Replica};
+use statute_object::Object;
+use statute_policy::{Cache, Selection};
+use statute_probe::{Answers, Loaded, Pod, Replica};
 use statute_status::{Evidence, Gap, MissingRef, Obstacle, Policy, Replicas};
 
 use crate::Login;
 
 /// The one subject that a pod is asked about, and its path.
 pub(crate) const POLICIES: &str = "/policies";
+
+/// The pods of the login service.
+pub(crate) fn login_pods(namespace: &str) -> Selection {
+    Selection::labelled(namespace, format!("app.kubernetes.io/name={NAME}"))
+}
+
+/// Those that are ready, at their port of this name.
+pub(crate) fn replicas(pods: &Cache<Object<Pod>>, port: &str) -> Vec<Replica> {
+    pods.all().values().filter_map(|pod| Replica::of(pod, pod.readable()?.port(port)?)).collect()
+}
 
 /// By `namespace/name`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,20 +2,19 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use statute_filter_core::backend::login::NAME;
 use statute_object::{Object, Pass};
 use statute_owned::{Child, Children};
-use statute_policy::{Cache, Controller, Flags, NoFlags, Policies, Report, Selection, TopologyCache, Watches};
-use statute_probe::{Pod, Prober, Replica};
+use statute_policy::{Cache, Controller, Flags, NoFlags, Policies, Report, TopologyCache, Watches};
+use statute_probe::{Pod, Prober};
 
 use crate::{
-    Auth, OidcInputs, OidcPolicy, Routes,
-    checks::{self, Checks, POLICIES},
+    Auth, OidcInputs, OidcPolicyWithUrls, Routes,
+    checks::{self, Checks, POLICIES, login_pods, replicas},
 };
 
 /// Programs AuthPolicies and callback routes.
 #[derive(Debug)]
-pub struct OidcController;
+pub struct OidcControllerWithUrls;
 
 /// What the controller watches.
 pub struct OidcCaches {
@@ -27,18 +26,8 @@ pub struct OidcCaches {
     prober: Mutex<Prober<Checks>>,
 }
 
-/// The pods of the login service.
-pub(crate) fn login_pods(namespace: &str) -> Selection {
-    Selection::labelled(namespace, format!("app.kubernetes.io/name={NAME}"))
-}
-
-/// Those that are ready, at their port of this name.
-pub(crate) fn replicas(pods: &Cache<Object<Pod>>, port: &str) -> Vec<Replica> {
-    pods.all().values().filter_map(|pod| Replica::of(pod, pod.readable()?.port(port)?)).collect()
-}
-
-impl Controller for OidcController {
-    type Kind = OidcPolicy;
+impl Controller for OidcControllerWithUrls {
+    type Kind = OidcPolicyWithUrls;
     type Flags = NoFlags;
     type Caches = OidcCaches;
 
@@ -60,9 +49,9 @@ impl Controller for OidcController {
     fn reconcile(
         &mut self,
         caches: &OidcCaches,
-        policies: Policies<OidcPolicy>,
+        policies: Policies<OidcPolicyWithUrls>,
         pass: &mut Pass<'_>,
-    ) -> Report<OidcPolicy> {
+    ) -> Report<OidcPolicyWithUrls> {
         let inputs = OidcInputs {
             topology: &caches.topology.current(),
             policies: Children::from(caches.policies.all()),

@@ -1,12 +1,12 @@
 //! The kind's API.
 
 use statute_object::{Meta, Resource};
-use statute_policy::{PolicyKind, Reading};
+use statute_policy::{NoDetails, PolicyKind, Reading};
 use statute_status::MergeStrategy;
 
 use crate::{Login, OidcDetails, OidcSpec};
 
-/// The kind.
+/// The kind, without the field that it adds to the status.
 #[derive(Debug)]
 pub struct OidcPolicy;
 
@@ -19,9 +19,28 @@ impl PolicyKind for OidcPolicy {
 
     type Spec = OidcSpec;
     type Rule = Login;
-    type Details = OidcDetails;
+    type Details = NoDetails;
 
     fn read(_: &Meta, spec: &OidcSpec) -> Reading<Login> {
         Reading::whole(Login::new(spec))
+    }
+}
+
+/// The same with `status.callbackUrls`. Programs rely on the type of [`OidcPolicy`]'s details, so that cannot have it.
+#[derive(Debug)]
+pub struct OidcPolicyWithUrls;
+
+impl PolicyKind for OidcPolicyWithUrls {
+    const RESOURCE: Resource = OidcPolicy::RESOURCE;
+    const DESCRIPTION: &'static str = OidcPolicy::DESCRIPTION;
+    const TARGETS: &'static [&'static str] = OidcPolicy::TARGETS;
+    const STRATEGY: MergeStrategy = OidcPolicy::STRATEGY;
+
+    type Spec = OidcSpec;
+    type Rule = Login;
+    type Details = OidcDetails;
+
+    fn read(meta: &Meta, spec: &OidcSpec) -> Reading<Login> {
+        OidcPolicy::read(meta, spec)
     }
 }

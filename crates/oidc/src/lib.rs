@@ -35,12 +35,13 @@ mod rules;
 mod service;
 mod session;
 mod sites;
+mod url;
 
 pub use api::{OidcDetails, OidcSpec};
 pub use children::{Auth, Routes};
 pub use compat::*;
-pub use controller::OidcController;
-pub use kind::OidcPolicy;
+pub use controller::OidcControllerWithUrls;
+pub use kind::{OidcPolicy, OidcPolicyWithUrls};
 pub use login::Login;
 pub use reconcile::OidcInputs;
 #[cfg(feature = "binary")]

@@ -12,7 +12,7 @@ use statute_status::{Evidence, Gap, Invalid, MissingRef, Obstacle, Policy, Polic
 use statute_topology::{RouteKind, Topology};
 
 use crate::{
-    Auth, Login, OidcDetails, OidcPolicy, Routes,
+    Auth, Login, OidcDetails, OidcPolicy, OidcPolicyWithUrls, Routes,
     callback::Callback,
     children::{Progress, names},
     flow::Flow,
@@ -76,7 +76,8 @@ impl<'a> Holders<'a> {
 impl<'a> OidcInputs<'a> {
     /// Plans the writes, and judges every policy as if the login service had confirmed it.
     pub fn reconcile(&self, policies: &Policies<OidcPolicy>, pass: &mut Pass<'_>) -> Report<OidcPolicy> {
-        self.reconcile_with(&|_| Ok(Evidence::everywhere(None)), policies, pass)
+        let report = self.reconcile_with(&|_| Ok(Evidence::everywhere(None)), policies, pass);
+        Report::new(report.verdicts, report.coverage)
     }
 
     pub(crate) fn reconcile_with(
@@ -84,7 +85,7 @@ impl<'a> OidcInputs<'a> {
         service: ServiceEvidence<'_>,
         policies: &Policies<OidcPolicy>,
         pass: &mut Pass<'_>,
-    ) -> Report<OidcPolicy> {
+    ) -> Report<OidcPolicyWithUrls> {
         let mut wanted = BTreeMap::new();
         let checked = policies.iter().map(|policy| {
             let found = self.wanted(policy).map(|found| wanted.extend(found.map(|found| (&policy.key, found))));
@@ -159,7 +160,6 @@ impl<'a> OidcInputs<'a> {
             ([&session.callback_path, &session.logout_path], Vec::new(), BTreeMap::new());
         let mut rival = None;
         for site in sites {
-            // On a listener that is all the policy's, the filter answers whichever route has the path.
             if let Err((holder, path)) = holders.claim(&policy.key, site, &paths) {
                 blocked.insert(site.id(), Obstacle::because(format!("the OIDCPolicy {holder} has {path}")));
                 rival = Some((holder, path)).filter(|_| !site.is_under(policy)).or(rival);
@@ -179,7 +179,11 @@ impl<'a> OidcInputs<'a> {
         Ok((progress, sites.iter().map(url).collect::<BTreeSet<_>>().into_iter().take(256).collect()))
     }
 
-    fn judge(&self, policy_index: &PolicyIndex<Login>, progress: &BTreeMap<&Key, Progress<'a>>) -> Report<OidcPolicy> {
+    fn judge(
+        &self,
+        policy_index: &PolicyIndex<Login>,
+        progress: &BTreeMap<&Key, Progress<'a>>,
+    ) -> Report<OidcPolicyWithUrls> {
         let (mut outcomes, mut covering) = (Vec::new(), Vec::new());
         for node in self.topology.gateways() {
             for (route, rule) in

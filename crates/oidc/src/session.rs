@@ -8,7 +8,8 @@ use statute_status::Invalid;
 
 use crate::{
     api::{LoginSpec, Provider},
-    login::{MAX_CLAIMS, MAX_TEXT, Url, is_plain_path, url},
+    login::{MAX_CLAIMS, MAX_TEXT},
+    url::{DEFAULT_CALLBACK, Url, is_plain_path, url},
 };
 
 const MAX_SCOPES: usize = 32;
@@ -43,7 +44,7 @@ impl Session {
             "spec.login.scopes",
             &format!("give at most {MAX_SCOPES}, each one word of at most {MAX_TEXT} bytes"),
         )?;
-        let callback_path = redirect.map_or("/auth/callback", |url| &url.path).to_owned();
+        let callback_path = redirect.map_or(DEFAULT_CALLBACK, |url| &url.path).to_owned();
         let beside = format!("{}/logout", callback_path.trim_end_matches('/').rsplit_once('/').unwrap_or_default().0);
         let logout_path = spec.logout_path.clone().unwrap_or(beside);
         Invalid::unless(

@@ -7,7 +7,7 @@ use statute_object::Key;
 use statute_status::{GATEWAY_API, Policy};
 use statute_topology::{Attachment, GatewayNode, Hostname, Listener, Match, PathType, RouteKind, Topology};
 
-use crate::{Login, login::Url};
+use crate::{Login, url::Url};
 
 /// What one HTTPRoute may have.
 const MAX_PARENTS: usize = 32;

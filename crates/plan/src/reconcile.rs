@@ -61,7 +61,7 @@ struct Progress {
     id: String,
     /// A refusal of the tiers' ConfigMap.
     refusal: Option<Gap>,
-    /// Of two children, the one that has come less far.
+    /// Two children count as one.
     child: Result<PolicyReport, Gap>,
 }
 
@@ -169,7 +169,7 @@ impl PlanInputs<'_> {
                 || Gap::absence(format!("{} does not exist", MissingRef::definition(TokenLimits::RESOURCE))).refused();
             let tokens =
                 token_children.ok_or_else(absent).and_then(|own| own.report(own.put(policy, name, &spec, pass)?));
-            child = std::cmp::min_by_key(child, tokens, how_far);
+            child = together(child, tokens);
         }
         Some(Progress { path, id: tiers.id(), refusal, child })
     }
@@ -195,9 +195,17 @@ impl PlanInputs<'_> {
     }
 }
 
-/// Whether a child is in effect, and then whether wholly so. One that has lost everywhere is waiting for nothing.
-fn how_far(child: &Result<PolicyReport, Gap>) -> Option<(bool, bool, bool)> {
-    let status = &child.as_ref().ok()?.status;
-    let is_whole = status.reason(ConditionType::Programmed) == Some(Reason::Programmed);
-    Some((status.is_active() || status.phase == Some(Phase::Overridden), status.is_active(), is_whole))
+/// The child that has come less far. One that has lost everywhere is waiting for nothing, and makes the other partial.
+fn together(one: Result<PolicyReport, Gap>, other: Result<PolicyReport, Gap>) -> Result<PolicyReport, Gap> {
+    let is_lost = |child: &PolicyReport| child.status.phase == Some(Phase::Overridden);
+    let how_far = |child: &PolicyReport| {
+        (child.status.is_active(), child.status.reason(ConditionType::Programmed) == Some(Reason::Programmed))
+    };
+    Ok(match (one?, other?) {
+        (mut kept, lost) | (lost, mut kept) if is_lost(&lost) && !is_lost(&kept) => {
+            kept.status = kept.status.beside_overridden(&lost.status).into();
+            kept
+        }
+        (one, other) => std::cmp::min_by_key(one, other, how_far),
+    })
 }

@@ -22,7 +22,7 @@ pub struct Flags {
     pub namespace: String,
 
     /// Where to serve /metrics, /healthz and /readyz
-    #[arg(long, env = "STATUTE_METRICS_ADDR", default_value = "0.0.0.0:8080", value_name = "HOST:PORT", value_parser = address)]
+    #[arg(long, env = "STATUTE_METRICS_ADDR", default_value = "0.0.0.0:8080", value_name = "HOST:PORT", value_parser = listen_address)]
     pub metrics_addr: SocketAddr,
 
     /// Write only while holding the Lease. Turn it off only for a single replica
@@ -97,7 +97,8 @@ fn pass_deadline(text: &str) -> Result<Duration, String> {
     Some(go_duration(text)?).filter(|deadline| deadline.as_secs() > 0).ok_or_else(|| "must be at least 1s".into())
 }
 
-fn address(text: &str) -> Result<SocketAddr, String> {
+/// Parses `HOST:PORT`. Without a host it is every interface.
+pub fn listen_address(text: &str) -> Result<SocketAddr, String> {
     let every_interface = text.starts_with(':').then(|| format!("0.0.0.0{text}"));
     let mut found = every_interface.as_deref().unwrap_or(text).to_socket_addrs().map_err(|error| error.to_string())?;
     found.next().ok_or_else(|| "the host has no address".into())

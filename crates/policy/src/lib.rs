@@ -32,7 +32,7 @@ pub use controller::{Controller, Coverage, Report};
 pub use crd::{FullStatus, crd, schema};
 pub use deployment::Deployment;
 pub use duration::{GoDuration, go_duration};
-pub use flags::{DEFAULT_NAMESPACE, Flags, LogFormat, MarkAffected, NoFlags};
+pub use flags::{DEFAULT_NAMESPACE, Flags, LogFormat, MarkAffected, NoFlags, listen_address};
 pub use kind::{NoDetails, PARENT_CREATED, PARENT_INVALID, Policies, PolicyKind, Reading, read_policy, verdict_meta};
 pub use offline::{Offline, OfflineInputs, Role, RuleSummary};
 pub use reporter::{Judged, Reporter, by_key};

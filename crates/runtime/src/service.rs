@@ -50,7 +50,7 @@ struct Arguments<F: Args> {
     namespace: String,
 
     /// Where to serve /metrics, /healthz and /readyz
-    #[arg(long, env = "STATUTE_METRICS_ADDR", default_value = "0.0.0.0:8080", value_name = "ADDRESS:PORT")]
+    #[arg(long, env = "STATUTE_METRICS_ADDR", default_value = "0.0.0.0:8080", value_name = "HOST:PORT", value_parser = statute_policy::listen_address)]
     metrics_addr: SocketAddr,
 
     /// The format of the log, which goes to standard error

@@ -6,7 +6,7 @@ use statute_object::Address;
 
 use crate::{
     Condition, ConditionStatus, ConditionType, Evidence, Gap, Obstacle, Phase, PolicyStatus, Reason, Replicas, Verdict,
-    conditions::Finding,
+    api::MAX_RIVALS, conditions::Finding,
 };
 
 impl<R> Verdict<R> {
@@ -26,6 +26,22 @@ impl<R> Verdict<R> {
 }
 
 impl PolicyStatus {
+    /// The status of two children as one, where this one has kept some rule and the other has `lost` all.
+    pub fn beside_overridden(&self, lost: &Self) -> Self {
+        let mut both = self.clone();
+        note_loss(&mut both.conditions, &lost.conditions);
+        for own in &mut both.ancestors {
+            let other = lost.ancestors.iter().find(|other| other.ancestor_ref == own.ancestor_ref);
+            note_loss(&mut own.conditions, other.map_or(&[], |other| &other.conditions));
+        }
+        both.overridden_by.extend(lost.overridden_by.iter().cloned());
+        both.overridden_by
+            .sort_by(|a, b| (&a.namespace, &a.name, a.strategy).cmp(&(&b.namespace, &b.name, b.strategy)));
+        both.overridden_by.dedup_by(|a, b| (&a.namespace, &a.name, a.strategy) == (&b.namespace, &b.name, b.strategy));
+        both.overridden_by.truncate(MAX_RIVALS);
+        both
+    }
+
     /// What this status means for a parent that needs the policy at `address` to be wholly in effect.
     pub fn as_evidence(&self, address: &Address) -> Result<Evidence, Arc<Obstacle>> {
         let lack = |r#type| {
@@ -42,6 +58,22 @@ impl PolicyStatus {
             (Some(Phase::Unscheduled), _) => Ok(Evidence::everywhere(Some(Gap::absence(cause)))),
             _ => Err(Arc::new(Obstacle { cause, missing: self.missing_refs.first().cloned() })),
         }
+    }
+}
+
+fn note_loss(own: &mut [Condition], lost: &[Condition]) {
+    let is_loss = |found: &&Condition| {
+        found.r#type == ConditionType::Overridden.as_str() && found.status == ConditionStatus::True
+    };
+    let Some(cause) = lost.iter().find(is_loss) else { return };
+    for condition in own {
+        let (reason, message) = match Reason::parse(&condition.reason) {
+            Some(Reason::Programmed) => (Reason::PartiallyProgrammed, format!("partly in effect: {}", cause.message)),
+            Some(Reason::NotOverridden) => (Reason::PartiallyOverridden, cause.message.clone()),
+            _ => continue,
+        };
+        (condition.status, condition.reason, condition.message) =
+            (ConditionStatus::True, reason.as_str().into(), message);
     }
 }
 

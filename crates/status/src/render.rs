@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use statute_object::Digest;
 
@@ -22,6 +23,9 @@ pub(crate) const LEGACY: &str = "Enforced";
 /// The conditions that Flux and other users of kstatus read. Each is there only while it holds.
 const RECONCILING: &str = "Reconciling";
 const STALLED: &str = "Stalled";
+
+/// The most bytes of a name that may be another tenant's. Without a limit, one could make this status too large to store.
+const MAX_NAME: usize = 512;
 
 /// What every condition of one status is stamped with.
 #[derive(Clone, Copy)]
@@ -73,7 +77,7 @@ impl<R> Verdict<R> {
             ancestors,
             overridden_by: child.map_or_else(|| rivalries(kind, &tally.lost), |child| child.overridden_by.clone()),
             overriding: child.map_or_else(|| rivalries(kind, &tally.won), |child| child.overriding.clone()),
-            missing_refs: missing.into_keys().take(MAX_MISSING).collect(),
+            missing_refs: missing.into_keys().map(short).sorted().dedup().take(MAX_MISSING).collect(),
             confirmed: match tally.live.rules.first() {
                 Some(_) if tally.is_confirmed() => Some(Digest::of(&self.content()).to_string()),
                 Some(_) => stored.confirmed.clone(),
@@ -227,13 +231,17 @@ impl Stamp {
     }
 }
 
+fn short(missing: MissingRef) -> MissingRef {
+    MissingRef { name: clip(&missing.name, MAX_NAME).into_owned(), ..missing }
+}
+
 fn rivalries(kind: &str, rivals: &Rivals<'_>) -> Vec<Rivalry> {
     let entries = rivals.iter().take(MAX_RIVALS).map(|((other, strategy), extent)| Rivalry {
         kind: kind.into(),
         namespace: other.namespace.to_string(),
         name: other.name.to_string(),
         strategy: *strategy,
-        rules: extent.rules.iter().take(MAX_RIVALS).map(|rule| rule.as_str().to_owned()).collect(),
+        rules: extent.rules.iter().take(MAX_RIVALS).map(|rule| clip(rule.as_str(), MAX_NAME).into_owned()).collect(),
     });
     entries.collect()
 }

@@ -1,7 +1,7 @@
 //! TLSPolicy: a cert-manager Certificate for each listener that terminates TLS.
 //!
 //! ```text
-//! Spec --> Template --+--> Need (a listener's Secret) --> its name --> Certificate --> cert-manager
+//! Spec --> Template --+--> a listener's Secret --> its name --> Certificate --> cert-manager
 //! eligible listener --+
 //! ```
 //!

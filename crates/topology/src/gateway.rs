@@ -144,7 +144,7 @@ impl Gateway {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Listener {
-    /// Its section name.
+    /// Its section name, or for a ListenerSet's, `<namespace>/<set>/<listener>`.
     pub name: Arc<str>,
     /// The names that it serves. Absent for all.
     pub hostname: Option<Hostname>,

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use prost::Message;
 use serde_json::{Value, json};
+
 use statute_filter_core::{
-    Call, Filter,
+    Answer, Call, Effect, Exchange, Filter,
     backend::proto::{CheckRequest, CheckResponse, HeaderValue, HeaderValueOption, OkHttpResponse},
     config::Naming,
 };
@@ -169,4 +170,22 @@ fn a_when_holds_or_not_and_one_that_fails_or_costs_too_much_denies() {
         let (status, calls, _) = run(&filter, request(path), &Envoy::new(), allow);
         assert_eq!((status, calls.len()), expected, "{when}");
     }
+}
+
+#[test]
+fn the_backend_gets_the_cookies_of_neither_of_two_sessions() {
+    let auth = |name| {
+        let session = json!({"policy": name, "cookie": name, "callback": "/in", "logout": "/out", "https": false});
+        json!({"type": "auth", "config": name, "policies": [name], "session": session})
+    };
+    let (filter, envoy) = (load(&config(&[table(&json!([auth("a"), auth("b")]))])), Envoy::new());
+    let cookies = vec![("cookie".into(), "a-t0=x; theme=dark; b-t0=y".into())];
+    let (mut exchange, mut effect) = Exchange::start(filter, request(cookies), &envoy);
+    while let Effect::Call(call) = &effect {
+        effect = exchange.on_answer(Answer::Reply(&allow(call).unwrap()), &envoy);
+    }
+    assert!(
+        matches!(&effect, Effect::Forward(changes) if changes["cookie"].as_deref() == Some("theme=dark")),
+        "{effect:?}"
+    );
 }

@@ -5,9 +5,9 @@ use statute_devcluster::client::get;
 use statute_status::Phase;
 
 use crate::{
-    filter_cases::{HOST, Rig},
     manifests::{limit, policy, tokens},
     offline_cases::REGO,
+    rig::{HOST, Rig},
     routes::{KEY_RULE, guard, route},
     stack::Stack,
     test_env::{AUTH, yaml},

@@ -11,8 +11,9 @@ use tokio::{
 };
 
 use crate::{
-    filter_cases::{HOST, Rig, number},
     manifests::{limit, policy},
+    random::number,
+    rig::{HOST, Rig},
     routes::{self, KEY_RULE, guard, route},
     stack::Stack,
     test_env::AUTH,

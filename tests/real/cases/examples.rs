@@ -7,8 +7,8 @@ use statute_devcluster::client::get;
 use statute_devcluster::{tool, workspace};
 
 use crate::{
-    filter_cases::Rig,
     istio::LABEL,
+    rig::Rig,
     servers::token,
     stack::{Module, Stack},
 };

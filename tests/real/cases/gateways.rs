@@ -5,8 +5,8 @@ use statute_devcluster::client::get;
 use statute_status::Phase;
 
 use crate::{
-    filter_cases::{HOST, Rig},
     manifests::{object, policy},
+    rig::{HOST, Rig},
     routes::{KEY_RULE, any_route, guard, listener, route, rule},
     stack::Stack,
     test_env::AUTH,

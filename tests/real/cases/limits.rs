@@ -5,8 +5,8 @@ use statute_devcluster::client::get;
 use statute_status::Phase;
 
 use crate::{
-    filter_cases::{HOST, Rig},
     manifests::{limit, policy},
+    rig::{HOST, Rig},
     routes::{guard, route},
     stack::{Backend, Provider, Stack},
     test_env::RATE_LIMIT,

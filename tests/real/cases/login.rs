@@ -9,8 +9,8 @@ use statute_devcluster::{
 };
 
 use crate::{
-    filter_cases::{HOST, Rig},
     manifests::policy,
+    rig::{HOST, Rig},
     routes::{any_route, route, rule},
     stack::{Stack, program},
     test_env::{OIDC, controller},

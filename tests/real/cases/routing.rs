@@ -3,8 +3,9 @@
 use statute_devcluster::client::{Call, get};
 
 use crate::{
-    filter_cases::{Rig, picker},
     manifests::policy,
+    random::picker,
+    rig::Rig,
     routes::{HOSTS, KEY_RULE, MATCHES, METHODS, any_route, guard, route, rule},
     stack::{Provider, Stack},
     test_env::AUTH,
@@ -101,10 +102,9 @@ pub(crate) async fn a_dropped_rule_opens_nothing(stack: &Stack) {
 
 /// `STATUTE_SOAK` gives the number of Gateways, and `STATUTE_SEED` others.
 pub(crate) async fn random_routes_never_give_the_weaker_auth(stack: &Stack) {
-    let number = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u8>().unwrap());
     let mut pick = picker();
     let (mut served, mut denied_in_doubt) = (0, 0);
-    for _ in 0..number("STATUTE_SOAK", 6) {
+    for _ in 0..crate::random::number("STATUTE_SOAK", 6) {
         stack.reset().await;
         let first = pick(HOSTS.len());
         let hosts = [first, (first + 1 + pick(HOSTS.len() - 1)) % HOSTS.len()];

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use statute_devcluster::{client::get, eventually, http_get};
 
 use crate::{
-    filter_cases::{HOST, Rig},
     manifests::policy,
+    rig::{HOST, Rig},
     routes::{guard, route},
     servers::{MODULE, MODULE_IMAGE, MODULE_URL},
     stack::{Module, Stack},

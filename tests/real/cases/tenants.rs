@@ -4,8 +4,8 @@ use statute_devcluster::client::get;
 use statute_status::Phase;
 
 use crate::{
-    filter_cases::{HOST, Rig},
     manifests::policy,
+    rig::{HOST, Rig},
     routes::KEY_RULE,
     stack::Stack,
     test_env::AUTH,

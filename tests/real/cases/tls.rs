@@ -13,8 +13,8 @@ use tokio_rustls::{
 
 use crate::{
     cert_manager::{AUTHORITY, CertManager},
-    filter_cases::Rig,
     manifests::tls,
+    rig::Rig,
     routes::{gateway, route},
     stack::Stack,
 };

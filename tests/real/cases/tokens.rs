@@ -7,9 +7,9 @@ use statute_devcluster::{client::get, http_get, llm};
 use statute_status::Phase;
 
 use crate::{
-    filter_cases::{HOST, Rig},
     manifests::policy,
     quota_cases::{self, CHAT, ask, page, priced},
+    rig::{HOST, Rig},
     routes::route,
     servers::BACKEND,
     stack::{Stack, program},

@@ -103,7 +103,7 @@ impl Check {
         Ok(errors == 0)
     }
 
-    /// To the first release, an unknown field was a trap.
+    /// `trap` includes `schema`, so that a command line which names only that still fails on an unknown field.
     fn fails_on(&self, sort: Sort) -> bool {
         self.fail_on.contains(&sort) || (sort == Sort::Schema && self.fail_on.contains(&Sort::Trap))
     }

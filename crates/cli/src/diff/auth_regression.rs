@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+use statute_auth::Opening;
+use statute_gateway::FilterOverride;
 use statute_policy::Role;
 use statute_status::{ConditionType, Phase, Reason, ScopePath};
 
@@ -104,6 +106,10 @@ impl<'a> Guard<'a> {
     }
 }
 
+fn open_rules<'a>(judgement: &'a Judgement<'_>) -> Vec<audit::Open<'a>> {
+    audit::open(judgement, |node| (None, FilterOverride::in_store(node, &judgement.store)))
+}
+
 /// At most one for each scope, the worst first.
 pub(crate) fn warnings<'a>(before: &'a Judgement<'_>, after: &'a Judgement<'_>) -> Vec<AuthWarning<'a>> {
     let is_guarded = |scope: &Path| !Guard::of(before, scope).is_open();
@@ -129,7 +135,17 @@ pub(crate) fn warnings<'a>(before: &'a Judgement<'_>, after: &'a Judgement<'_>) 
         }
     }
     let takers: BTreeSet<_> = warnings.values().filter_map(|one| Some(one.reroute.as_ref()?.taken_by)).collect();
-    for open in audit::open(after, |_| (None, None)).into_iter().filter(|open| open.public.is_none()) {
+    let open = open_rules(after);
+    let displaced: Vec<_> = open.iter().filter(|open| open.reason == Opening::FilterOff).collect();
+    let earlier = if displaced.is_empty() { Vec::new() } else { open_rules(before) };
+    let were_displaced: BTreeSet<_> =
+        earlier.iter().filter(|open| open.reason == Opening::FilterOff).map(|open| &open.scope).collect();
+    for (scope, _) in displaced.into_iter().filter_map(|open| after.effects.get_key_value(&open.scope)) {
+        if is_guarded(scope) && !were_displaced.contains(scope) {
+            warnings.insert(scope, AuthWarning { regression: AuthRegression::LosesAuth, scope, reroute: None });
+        }
+    }
+    for open in open.iter().filter(|open| open.public.is_none()) {
         let new = after.effects.get_key_value(&open.scope).map(|(scope, _)| scope);
         if let Some(scope) = new.filter(|scope| !before.effects.contains_key(*scope) && !takers.contains(scope)) {
             warnings.entry(scope).or_insert(AuthWarning {

@@ -17,9 +17,9 @@ use crate::{
     files::Files,
     input::{Input, Reach},
     judge::Judgement,
-    kinds::POLICY_TYPES,
     manifest_store::ManifestStore,
     output::{self, Format},
+    resources,
 };
 
 /// Show what applying some files would do: to statuses, to the rules in each scope, and above all to auth
@@ -78,7 +78,7 @@ impl Diff {
                 meta.insert("creationTimestamp".into(), json!("9000-01-01T00:00:00Z"));
             }
         }
-        let types: Vec<_> = POLICY_TYPES.iter().copied().chain(statute_gateway::Unsupported::resources()).collect();
+        let types: Vec<_> = resources::all_read().collect();
         let old = ManifestStore::new(&base.manifests, &base.namespace, &types)?.given;
         let mut replaced = BTreeSet::new();
         for manifest in &mut change {
@@ -99,7 +99,7 @@ impl Diff {
             .values()
             .filter(|(position, _)| !self.prune && !replaced.contains(position))
             .map(|(_, manifest)| *manifest);
-        let depth = Depth { effects: true, any_class: base.is_live, ..Depth::default() };
+        let depth = Depth { effects: true, filters: true, any_class: base.is_live, ..Depth::default() };
         let before = Judgement::new(KINDS, &base.manifests, &base.namespace, depth)?;
         let after = Judgement::new(KINDS, untouched.chain(&change), &base.namespace, depth)?;
         let changes = Changes::between(&before, &after);

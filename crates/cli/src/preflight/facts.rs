@@ -75,7 +75,7 @@ impl Found {
 impl Facts {
     pub(super) fn read(input: &Input) -> anyhow::Result<Self> {
         let mut cluster = Cluster::connect(input, Reach::Whole, false)?;
-        let mut manifests = input.with_usual_names(cluster.next()?.manifests);
+        let mut manifests = input.next(&mut cluster)?.manifests;
         let list = |resource: Resource, name: Option<&str>| {
             let found = |object: Value| Ok(Found { meta: Meta::of(&object.to_string())?, object });
             cluster.list(resource, name)?.into_iter().map(found).collect::<anyhow::Result<Vec<_>>>()

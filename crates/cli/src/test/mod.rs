@@ -61,7 +61,7 @@ impl Test {
                 suites.push(case::read(&file)?);
             }
         }
-        let loaded = self.input.load(self.input.reach_of_requests())?;
+        let loaded = self.input.load(crate::input::Reach::WithFilters)?;
         let judgement = loaded.judge(true)?;
         let (mut runner, mut results) = (Runner::new(&judgement, loaded.is_live)?, Vec::new());
         for suite in suites {

@@ -3,10 +3,11 @@
 use std::time::{Duration, Instant};
 
 use kube::api::DeleteParams;
+use statute_devcluster::text;
 
 use crate::{
     run,
-    testbed::{KINDS, Testbed, text},
+    testbed::{KINDS, Testbed},
     usage,
     workload::{self, MOST_LIMITS, ROUTES_PER_GATEWAY},
 };

@@ -61,10 +61,7 @@ pub(crate) async fn measure() -> anyhow::Result<()> {
         put(open).await?;
         until(|status| status == 200, Instant::now()).await?;
     }
-    let [denied, challenged, floor] = [denied, challenged, floors].map(|mut times| {
-        times.sort();
-        times.get(TURNS / 2).copied().unwrap_or_default()
-    });
+    let [denied, challenged, floor] = [denied, challenged, floors].map(crate::usage::median);
     println!("| To the first denial | To the first 401 | A filter that is written directly |\n|---|---|---|");
     println!("| {denied:.0?} | {challenged:.0?} | {floor:.0?} |");
     Ok(())

@@ -15,7 +15,7 @@ pub(crate) fn measure() -> anyhow::Result<()> {
             .collect::<Result<Vec<_>, _>>()?;
         let runs = (0..RUNS).map(|_| run(documents.join("---\n"))).collect::<anyhow::Result<Vec<_>>>()?;
         let (parsing, all): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
-        let [parsing, all] = [parsing, all].map(median);
+        let [parsing, all] = [parsing, all].map(crate::usage::median);
         println!("| {routes} | {parsing:.2?} | {all:.2?} | {:.2} |", all.as_secs_f64() / parsing.as_secs_f64());
     }
     Ok(())
@@ -29,9 +29,4 @@ fn run(text: String) -> anyhow::Result<(Duration, Duration)> {
     let judged = statute::judge(&manifests, "default")?;
     std::hint::black_box(statute::table(&judged));
     Ok((parsing, started.elapsed()))
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times.get(times.len() / 2).copied().unwrap_or_default()
 }

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use futures::{StreamExt, TryStreamExt, stream};
 use kube::api::{Patch, PatchParams, PostParams};
 use serde_json::json;
-use statute_devcluster::Cluster;
+use statute_devcluster::{Cluster, text};
 
 use crate::{
     run::{Changed, Measured, PRODUCTS},
-    testbed::{KINDS, Testbed, WRITERS, text},
+    testbed::{KINDS, Testbed, WRITERS},
     workload::Workload,
 };
 

@@ -9,6 +9,7 @@ mod files;
 mod filter;
 mod floor;
 mod gateway;
+mod idle;
 mod run;
 mod testbed;
 mod usage;
@@ -118,7 +119,7 @@ async fn main() -> anyhow::Result<()> {
             Part::Filter => filter::measure(&arguments.filter_routes, arguments.requests).await?,
             Part::Tokens => filter::tokens::measure().await?,
             Part::Gateway => gateway::measure(&arguments.filter_routes).await?,
-            Part::Idle => run::idle(Duration::from_secs(arguments.quiet)).await?,
+            Part::Idle => idle::measure(Duration::from_secs(arguments.quiet)).await?,
         }
     }
     Ok(())

@@ -11,16 +11,16 @@ use anyhow::Context;
 use futures::{TryStreamExt, future::try_join_all};
 use kube::api::{WatchEvent, WatchParams};
 use serde_json::Value;
-use statute_devcluster::{Controller, Launch, PromptProxies, Proxy, Signal, eventually};
+use statute_devcluster::{Controller, Launch, PromptProxies, Signal, eventually, text};
 use tokio::time;
 
 use crate::{
-    testbed::{KINDS, Testbed, text},
+    testbed::{KINDS, Testbed},
     usage,
     workload::Workload,
 };
 
-type Binaries = BTreeMap<String, PathBuf>;
+pub(crate) type Binaries = BTreeMap<String, PathBuf>;
 
 /// What the controllers write, in the order in which each needs the ones before.
 pub(crate) const PRODUCTS: [&str; 5] = ["AuthConfig", "Limitador", "ConfigMap", "EnvoyFilter", "WasmPlugin"];
@@ -96,7 +96,7 @@ pub(crate) async fn rest(controllers: &[Controller]) -> anyhow::Result<Cost> {
     }
 }
 
-fn binary(kind: &str) -> String {
+pub(crate) fn binary(kind: &str) -> String {
     format!("{}-controller", kind.to_lowercase())
 }
 
@@ -118,7 +118,7 @@ pub(crate) async fn start(launches: Vec<Launch>) -> anyhow::Result<Vec<Controlle
     try_join_all(launches.into_iter().map(Launch::start)).await
 }
 
-async fn until_leading(controller: &Controller) -> anyhow::Result<()> {
+pub(crate) async fn until_leading(controller: &Controller) -> anyhow::Result<()> {
     let leads = async || controller.metrics().await?.contains("statute_scopes{").then_some(()).context("it does not");
     eventually("a controller to lead", leads).await
 }
@@ -232,47 +232,4 @@ async fn fail_over(
         "Replicas that start at a SIGKILL lead after {took:.1?}. With {quiet:?} of quiet: {writes} writes, and {:.2}% of a core while quiet.",
         100.0 * load
     ))
-}
-
-/// Prints each controller's memory on an empty cluster, how long a standby takes to lead, and what they ask meanwhile.
-pub(crate) async fn idle(quiet: Duration) -> anyhow::Result<()> {
-    let kinds: Vec<_> = statute::KINDS.iter().map(|kind| kind.resource.kind).collect();
-    let binaries = &build(&kinds)?;
-    let testbed = Testbed::start().await?;
-    let mut controllers = start(prepare(&testbed, binaries, &kinds).await?).await?;
-    for (controller, kind) in controllers.iter().zip(&kinds) {
-        until_leading(controller).await?;
-        println!("{kind}: {}", usage::peak_memory(controller.id())?);
-    }
-    controllers.truncate(1);
-    for (signal, name) in [(Signal::TERM, "SIGTERM"), (Signal::KILL, "SIGKILL")] {
-        let standby = start(prepare(&testbed, binaries, &["AuthPolicy"]).await?).await?;
-        time::sleep(Duration::from_secs(2)).await;
-        let (mut leaders, started) = (std::mem::replace(&mut controllers, standby), Instant::now());
-        leaders.iter_mut().try_for_each(|leader| leader.signal(signal))?;
-        try_join_all(controllers.iter().map(until_leading)).await?;
-        println!("A standby leads {:.2?} after {name}.", started.elapsed());
-    }
-    drop((controllers, testbed));
-    requests_while_idle(binaries, &kinds, quiet).await
-}
-
-/// Of two replicas of each controller. Whichever starts first leads.
-async fn requests_while_idle(binaries: &Binaries, kinds: &[&str], quiet: Duration) -> anyhow::Result<()> {
-    let (testbed, mut replicas) = (Testbed::start().await?, Vec::new());
-    for kind in kinds.iter().flat_map(|kind| [kind; 2]) {
-        let (proxy, binary) =
-            (Proxy::start(&testbed.cluster).await?, binaries.get(&binary(kind)).context("it was not built")?);
-        let controller = Controller::start(&testbed.cluster, Command::new(binary), Some(&proxy)).await?;
-        replicas.push((kind, proxy, controller));
-    }
-    time::sleep(Duration::from_secs(5)).await;
-    for (_, proxy, _) in &replicas {
-        proxy.take_calls();
-    }
-    time::sleep(quiet).await;
-    for (kind, proxy, _) in &replicas {
-        println!("A replica for {kind} made {} requests in {quiet:?}.", proxy.take_calls().len());
-    }
-    Ok(())
 }

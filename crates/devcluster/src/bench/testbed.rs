@@ -10,7 +10,7 @@ use kube::{
     runtime::{WatchStreamExt, watcher, watcher::Event},
 };
 use serde_json::Value;
-use statute_devcluster::{Cluster, PromptProxies, StandIns};
+use statute_devcluster::{Cluster, PromptProxies, StandIns, text};
 use statute_object::Meta;
 use statute_status::Phase;
 use tokio::{sync::watch, task::JoinSet, time};
@@ -18,10 +18,6 @@ use tokio::{sync::watch, task::JoinSet, time};
 pub(crate) const KINDS: [&str; 2] = ["AuthPolicy", "RateLimitPolicy"];
 /// As many writes at once as one controller makes.
 pub(crate) const WRITERS: usize = 16;
-
-pub(crate) fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
-    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
-}
 
 #[derive(Default)]
 struct Tally {

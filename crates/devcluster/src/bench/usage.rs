@@ -31,3 +31,8 @@ fn size(process: u32, field: &str) -> anyhow::Result<String> {
     let kibibytes: u32 = found.context(NEEDS)?;
     Ok(format!("{:.1} MiB", f64::from(kibibytes) / 1024.0))
 }
+
+pub(crate) fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times.get(times.len() / 2).copied().unwrap_or_default()
+}

@@ -1,8 +1,9 @@
 //! What is applied, and what must follow.
 
 use serde_json::{Value, json};
+use statute_devcluster::text;
 
-use crate::testbed::{KINDS, text};
+use crate::testbed::KINDS;
 
 const GATEWAY_API: &str = "gateway.networking.k8s.io";
 pub(crate) const ROUTES_PER_GATEWAY: usize = 500;

@@ -5,7 +5,6 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
 };
 
 use anyhow::Context;
@@ -24,6 +23,8 @@ use ring::{
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
+use tokio::sync::Notify;
+
 use crate::{Server, servers::ANY_PORT};
 
 type Form = BTreeMap<String, String>;
@@ -41,8 +42,8 @@ pub struct Quirks {
     pub claims: Map<String, Value>,
     /// Whether its tokens have `alg: none`.
     pub is_unsigned: bool,
-    /// How long its token endpoint takes.
-    pub delay: Duration,
+    /// Its token endpoint answers only once this is notified.
+    pub hold: Option<Arc<Notify>>,
     /// What a client must authenticate with, as `<ID>:<secret>`.
     pub credentials: Option<String>,
 }
@@ -76,10 +77,12 @@ impl IdentityProvider {
         let shared = state.clone();
         let answer = move |request: Request<Bytes>| {
             let mut state = shared.lock().unwrap_or_else(PoisonError::into_inner);
-            let delay = if request.uri().path() == "/token" { state.quirks.delay } else { Duration::ZERO };
+            let hold = state.quirks.hold.clone().filter(|_| request.uri().path() == "/token");
             let response = state.answer(&request).unwrap_or_else(|| reply(400, &json!({"error": "invalid_grant"})));
             async move {
-                tokio::time::sleep(delay).await;
+                if let Some(hold) = hold {
+                    hold.notified().await;
+                }
                 response.map(|body| Full::from(body).boxed())
             }
         };

@@ -64,7 +64,7 @@ pub struct StandIns {
     pub dns_operator: Switch,
     /// Any gateway's controller. It gives each Gateway an address and routes, and accepts the routes that Statute makes.
     pub gateway: Switch,
-    /// Envoy Gateway, which reports on its policies. Istio reports nothing, and so has no stand-in.
+    /// Envoy Gateway, which reports on its policies. Istio writes no status on its own.
     pub envoy_gateway: Switch,
     tasks: JoinSet<anyhow::Result<()>>,
     authorino_service: Option<Server>,

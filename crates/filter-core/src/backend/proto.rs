@@ -7,7 +7,7 @@ use prost_types::{Duration, Struct, Timestamp};
 pub const AUTHORIZATION: &str = "envoy.service.auth.v3.Authorization";
 pub const RATE_LIMIT: &str = "envoy.service.ratelimit.v3.RateLimitService";
 /// Limitador's own service, which checks and counts in separate calls.
-pub const SPLIT_RATE_LIMIT: &str = "kuadrant.service.ratelimit.v1.RateLimitService";
+pub(crate) const SPLIT_RATE_LIMIT: &str = "kuadrant.service.ratelimit.v1.RateLimitService";
 
 #[derive(Clone, PartialEq, Message)]
 pub struct CheckRequest {

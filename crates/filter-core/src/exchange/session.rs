@@ -36,8 +36,8 @@ fn now(proxy: &dyn Proxy) -> f64 {
     proxy.now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64()
 }
 
-fn cookies(request: &Request) -> impl Iterator<Item = &str> {
-    request.header("cookie").into_iter().flat_map(|all| all.split(';')).map(str::trim)
+fn cookies(header: Option<&str>) -> impl Iterator<Item = &str> {
+    header.into_iter().flat_map(|all| all.split(';')).map(str::trim)
 }
 
 /// A script or a gRPC client could not follow a redirect to the provider.
@@ -52,7 +52,8 @@ impl Session {
     fn request(&self, request: &Request) -> LoginRequest {
         let is_https = self.https || request.header(":scheme") == Some("https");
         let cookie_prefix = format!("{}{}-", if is_https { "__Host-" } else { "" }, self.cookie);
-        let own = cookies(request).filter_map(|cookie| cookie.strip_prefix(&cookie_prefix)?.split_once('='));
+        let own =
+            cookies(request.header("cookie")).filter_map(|cookie| cookie.strip_prefix(&cookie_prefix)?.split_once('='));
         LoginRequest {
             policy: self.policy.clone(),
             host: request.host().into(),
@@ -82,8 +83,9 @@ impl State {
         let Some(session) = auth.session.as_ref().filter(|_| !auth.monitor) else { return Step::Continue(()) };
         let own = session.request(&self.request);
         if !own.cookies.is_empty() {
-            let others: Vec<_> =
-                cookies(&self.request).filter(|cookie| !cookie.starts_with(&own.cookie_prefix)).collect();
+            // Another session may have taken out its own already.
+            let left = self.changes.get("cookie").map_or(self.request.header("cookie"), Option::as_deref);
+            let others: Vec<_> = cookies(left).filter(|cookie| !cookie.starts_with(&own.cookie_prefix)).collect();
             self.changes.insert("cookie".into(), Some(others.join("; ")).filter(|_| !others.is_empty()));
         }
         self.changes.extend(self.request.header(TOKEN_HEADER).map(|_| (TOKEN_HEADER.into(), None)));

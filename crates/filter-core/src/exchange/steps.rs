@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     HeaderChanges, Proxy, Request,
-    filter::{Loaded, is_same},
+    filter::Loaded,
     routing::{index::Candidates, place::Place},
     stats::{Counter, Outcome},
     table::{Action, Stage},
@@ -114,7 +114,7 @@ impl Steps {
     fn require(&mut self, scopes: &Candidates<'_>) -> bool {
         let (before, is_auth) = (self.actions.len(), |action: &&Arc<Action>| action.stage() == Stage::Auth);
         for action in scopes.iter().copied().flatten().filter(is_auth) {
-            if self.actions.iter().any(|known| is_same(known, action)) {
+            if self.actions.contains(action) {
                 continue;
             }
             if self.actions.iter().filter(is_auth).count() >= MAX_CHECKS {

@@ -1,7 +1,7 @@
 //! A table, indexed, and the scopes that may be serving a request.
 //!
 //! Envoy's name for a route is not enough. The table and Envoy's routes change at different moments, a rule's index
-//! shifts when another is inserted above it, and on Istio a name can be anybody's. So the matches are a second witness.
+//! shifts when another is inserted above it, and on Istio a name can be anybody's. So the matches are checked too.
 
 use std::{
     cmp::Reverse,

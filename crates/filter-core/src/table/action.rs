@@ -150,7 +150,12 @@ impl Action {
 impl Limit {
     /// Its name in its policy, as far as the identifier keeps that.
     pub(crate) fn name(&self) -> &str {
-        let unprefixed = self.id.split_once('.').map_or(&*self.id, |(_, rest)| rest);
+        Self::name_in(&self.id)
+    }
+
+    /// The same for any identifier.
+    pub fn name_in(id: &str) -> &str {
+        let unprefixed = id.split_once('.').map_or(id, |(_, rest)| rest);
         unprefixed.rsplit_once("__").map_or(unprefixed, |(name, _)| name)
     }
 }

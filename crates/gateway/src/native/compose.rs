@@ -4,7 +4,6 @@ use statute_filter_core::config::{Backend, Config, FORMAT, Naming, Share};
 
 use crate::{
     Config as ShimConfig, Record, Settings, Source,
-    compose::COMPOSER,
     form::Fragments,
     record::SHED_ORDER,
     settings::{FailureMode, Timeout},
@@ -22,12 +21,7 @@ pub(crate) fn compose(
     present: Option<&Config>,
 ) -> Result<(Config, Record), Source> {
     let mut sources = present.map(|config| config.sources.clone()).unwrap_or_default();
-    let mut record = Record {
-        composer: COMPOSER,
-        sequences: before.sequences.clone(),
-        settings: before.newest(settings).cloned(),
-        ..Record::default()
-    };
+    let mut record = before.next(settings);
     for source in Source::ALL {
         let (own, recorded) = (fragments.of(source), before.sequences.get(&source).copied());
         let is_fresh = |sequence| Some(sequence) >= recorded;

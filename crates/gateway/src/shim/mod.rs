@@ -1,8 +1,8 @@
 //! All that only wasm-shim needs: its configuration, and a table of requests that repeats the proxy's routing.
 
-pub(crate) mod action;
+mod action;
 pub(crate) mod config;
-pub(crate) mod in_use;
+
 pub(crate) mod misdirected;
 pub(crate) mod overlap;
 pub(crate) mod predicate;

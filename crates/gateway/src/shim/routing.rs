@@ -10,7 +10,7 @@ use statute_status::{Obstacle, Target};
 use statute_topology::{Attachment, GatewayNode, Hostname, Listener, RouteRule};
 
 use crate::{
-    Action, Predicate, Provider, Refused, Row, Table,
+    Action, Layout, Predicate, Provider, Refused, Row, Table,
     provider::route_order::{NameIndex, Uncertainty},
     shim::{
         overlap::{self, Candidate},
@@ -19,18 +19,6 @@ use crate::{
     tables::enclosing,
     unlisted::Unlisted,
 };
-
-/// What each rule and each listener of a Gateway should do.
-pub struct Layout<'a> {
-    /// The Gateway.
-    pub site: &'a GatewayNode,
-    /// Whose order of routes to follow.
-    pub provider: Provider,
-    /// One entry for each of [`GatewayNode::rules`].
-    pub rules: Vec<Arc<[Action]>>,
-    /// For the requests that no known route of a listener takes, so that a new route is covered from its first.
-    pub listeners: Vec<(&'a Listener, Arc<[Action]>)>,
-}
 
 impl Layout<'_> {
     /// The table. The rows that `earlier` has for `unreadable` routes stay, since those routes are still being served.

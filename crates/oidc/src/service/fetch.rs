@@ -21,7 +21,7 @@ use tokio_rustls::rustls::{
     pki_types::{CertificateDer, pem::PemObject},
 };
 
-use crate::login::Url;
+use crate::url::Url;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const MAX_REPLY: usize = 128 << 10;

@@ -31,7 +31,7 @@ use self::{
     registry::Registry,
     renewals::Renewals,
 };
-use crate::{checks::POLICIES, controller::login_pods};
+use crate::checks::{POLICIES, login_pods};
 
 /// The flags of the login service.
 #[derive(Debug, Args)]

@@ -15,7 +15,7 @@ use super::{
     registry::Entry,
     renewals,
 };
-use crate::{controller::replicas, login::Url, session::Session};
+use crate::{checks::replicas, session::Session, url::Url};
 
 /// How the name of the cookie of a login that is under way begins. Each tab has its own.
 const ATTEMPT: &str = "s";
@@ -155,8 +155,8 @@ impl Step<'_> {
         Ok(given.map_or_else(|| origin.clone() + &self.session.callback_path, |url| url.text.clone()))
     }
 
-    async fn secret(&self) -> Result<Option<ClientSecret>, Failure> {
-        self.entry.secret().await.map_err(|_| Failure::Unavailable(anyhow!("the client's secret cannot be read")))
+    async fn secret(&self) -> anyhow::Result<Option<ClientSecret>> {
+        self.entry.secret().await.map_err(|_| anyhow!("the client's secret cannot be read"))
     }
 
     async fn start(&mut self) -> anyhow::Result<LoginResponse> {
@@ -196,7 +196,8 @@ impl Step<'_> {
         let code = query.get("code").ok_or_else(|| Failure::Refused(said()))?.to_string();
         let (origin, callback) =
             self.origin().and_then(|origin| Ok((origin, self.callback_url()?))).map_err(Failure::Refused)?;
-        let tokens = provider.exchange(self.secret().await?, code, callback, &attempt).await?;
+        let tokens =
+            provider.exchange(self.secret().await.map_err(Failure::Unavailable)?, code, callback, &attempt).await?;
         self.keep(&tokens, now().saturating_add_unsigned(self.session.lifetime.as_secs()));
         self.cookies.put(FRESH, "1", now() + FRESH_SECONDS);
         Ok(redirect(origin + &attempt.target))
@@ -207,7 +208,7 @@ impl Step<'_> {
             let (grant, expires) =
                 self.grant().ok_or_else(|| refused("the session has expired, or its cookie cannot be opened"))?;
             let provider = self.entry.provider().await.map_err(Failure::Unavailable)?;
-            Ok((provider.refresh(self.secret().await?, &grant).await?, expires))
+            Ok((provider.refresh(self.secret().await.map_err(Failure::Unavailable)?, &grant).await?, expires))
         };
         let (tokens, expires) = renewal.await.inspect_err(|failure| {
             if let Failure::Refused(_) = failure {
@@ -226,7 +227,7 @@ impl Step<'_> {
         self.forget();
         let provider = self.entry.provider().await.ok();
         if let Some((provider, (grant, _))) = provider.as_ref().zip(self.grant())
-            && let Err(error) = provider.revoke(self.secret().await?, grant).await
+            && let Err(error) = async { provider.revoke(self.secret().await?, grant).await }.await
         {
             tracing::warn!(policy = self.request.policy, "{error:#}");
         }

@@ -232,7 +232,7 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
         // Resting as long as the pass took leaves half of the time to writes, however fast events come.
         // In a backlog the writes are what everybody waits for, so they get more.
         let now = Instant::now();
-        let longer = if self.statuses.has_backlog(now) { (took * 6).min(LONGEST_REST) } else { Duration::ZERO };
+        let longer = if self.statuses.has_backlog(now) { (took * 10).min(LONGEST_REST) } else { Duration::ZERO };
         (self.rested, self.rested_for_writes) = (now + took, now + took.max(longer));
         if self.backoff.refusals() != refusals {
             self.schedule_pass(started);

@@ -85,3 +85,26 @@ fn a_refusal_is_never_hidden_behind_a_wait() {
     let both = Gap::worse(Some(Gap::absence("waiting")), Some(Gap::lag("no").refused()));
     assert_eq!(both, Some(Gap::absence("no").refused()));
 }
+
+#[test]
+fn only_the_policies_that_fare_differently_are_judged_again() {
+    let on = |name| policy(name, &[route(name)], MergeStrategy::AtomicDefaults, &["a"]);
+    let Fixture { policy_index, outcomes } = Fixture::new(&["r", "s"], [on("r"), on("s")]);
+    let (outcomes, gateway) = (outcomes.into_iter().map(Arc::new).collect::<Vec<_>>(), Key::new("ns", "gw"));
+    let (lag, absence) = (Some(Gap::lag("soon")), Some(Gap::absence("gone")));
+    let (mut all, mut last) = (AllFindings::default(), None);
+    for (scopes, gaps, changed, phases) in [
+        (0..2, [&None, &lag], "r s", [Phase::ActiveProtect, Phase::Pending]),
+        (0..2, [&lag, &lag], "", [Phase::ActiveProtect, Phase::Pending]),
+        (0..2, [&lag, &None], "s", [Phase::ActiveProtect, Phase::ActiveProtect]),
+        (0..2, [&absence, &None], "r", [Phase::Pending, Phase::ActiveProtect]),
+        (1..2, [&None, &None], "r s", [Phase::Unscheduled, Phase::ActiveProtect]),
+    ] {
+        let evidence = |position: usize, _: Part<'_, ()>| Evidence::everywhere(gaps[position].clone());
+        let findings = &*last.insert(Findings::new(last.as_ref(), &outcomes[scopes], evidence));
+        let found: Vec<_> = all.update([(&gateway, findings)].into_iter()).into_iter().map(|key| key.name).collect();
+        assert_eq!(found.join(" "), changed);
+        let verdicts = all.verdicts(&policy_index, ["r", "s"].map(|name| Key::new("ns", name)));
+        assert_eq!(verdicts.values().filter_map(|verdict| checked(verdict, None, 0).phase).collect::<Vec<_>>(), phases);
+    }
+}

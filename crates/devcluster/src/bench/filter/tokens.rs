@@ -62,14 +62,11 @@ pub(crate) async fn measure() -> anyhow::Result<()> {
         }
         let streams = u32::try_from(TURNS * CONNECTIONS)?;
         let [[first, slow, fast], [first_counted, slow_counted, fast_counted]] =
-            results.map(|(mut firsts, slow, fast)| {
-                firsts.sort();
-                [firsts.get(firsts.len() / 2).copied().unwrap_or_default(), slow / streams, fast / streams]
-            });
+            results.map(|(firsts, slow, fast)| [usage::median(firsts), slow / streams, fast / streams]);
         println!("| {name} | To the first token, p50 | {first:.2?} | {first_counted:.2?} |");
         for (measure, without, with) in [("paced", slow, slow_counted), ("all at once", fast, fast_counted)] {
             let added = 100.0 * (with.div_duration_f64(without) - 1.0);
-            println!("| | CPU for a stream, {measure} | {without:.2?} | {with:.2?} ({added:+.0}%) |");
+            println!("| | CPU for a stream, {measure} | {without:.2?} | {with:.2?} ({added:+.1}%) |");
         }
     }
     let proxy = proxies.last().context("there is no proxy")?;
