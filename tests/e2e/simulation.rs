@@ -242,3 +242,23 @@ async fn auth_and_live_limits_hold_at_every_step_and_the_end_equals_a_clean_run(
         run(seed);
     }
 }
+
+#[tokio::test]
+async fn more_authconfigs_than_a_pass_plans_are_all_written() {
+    let (mut simulation, mut auth) = (Simulation::new(), start(0));
+    for name in (0..1001).map(|number| format!("r{number}")) {
+        simulation.apply(yaml(&route(&name)));
+        simulation.apply(yaml(&policy(
+            AUTH,
+            &name,
+            &format!("HTTPRoute/{name}"),
+            "rules: {authentication: {any: {anonymous: {}}}}",
+        )));
+    }
+    let stored = [(); 2].map(|()| {
+        let (writes, _) = auth(&[&simulation.store; WATCHED.len()], simulation.now);
+        assert!(writes.iter().all(|write| simulation.store.apply(write)));
+        simulation.store.all("AuthConfig").count()
+    });
+    assert_eq!(stored, [1000, 1001]);
+}

@@ -215,12 +215,13 @@ async fn while_an_override_lands_each_request_meets_the_old_limit_or_the_new() {
     assert_eq!(statuses.into_keys().collect::<Vec<_>>(), [429]);
 
     // However many hosts there are, this takes one entry of the list.
-    rig.serve(&[&on_all("{shared: true, rates: [{limit: 1, window: 1h}], counters: [{expression: request.host}]}")])
-        .await;
+    let by_host = r#"counters: [{expression: "request.host.split(':')[0].lowerAscii()"}]"#;
+    rig.serve(&[&on_all(&format!("{{shared: true, rates: [{{limit: 1, window: 1h}}], {by_host}}}"))]).await;
     env.until(LIMITADOR, |list| entries(list) == ["shared/shop/all all 1"]).await;
     for host in ["a.test", "b.test"] {
         assert_eq!(rig.statuses(&get(host, "/")).await, [200, 429]);
     }
+    rig.expect(&[(get("A.Test", "/"), 429), (get("b.test:80", "/"), 429)]).await;
 
     rig.gateways.restart(&Key::new("shop", "gw")).await.unwrap();
     rig.serve_as_it_is().await;
