@@ -383,6 +383,12 @@ async fn the_status_says_what_keeps_a_login_from_working() {
     env.apply(&[&route("taker", &format!("tls {OTHER}"), "path: {type: Exact, value: /auth/callback}, method: GET")])
         .await;
     env.phase(POLICY, Phase::ActiveProtect, "HTTPRoute shop/taker takes other.example.com/auth/callback").await;
+
+    // Without its Secret the service cannot revoke the grant, and still ends the session.
+    site.rig.set_running(OIDC, false).await;
+    env.delete("Secret shop/client").await;
+    location(&browser.open("/auth/logout").await);
+    browser.expect(401).await;
 }
 
 #[test]

@@ -160,7 +160,10 @@ fn a_tenants_long_names_do_not_swell_the_status_of_the_gateways_policy() {
         test_env::{AUTH, data},
     };
     let long = "n".repeat(100_000);
-    let rules = |name: &str, pattern: &str| serde_json::json!({"authorization": {name: {"patternMatching": {"patterns": [{"patternRef": pattern}]}}}});
+    let rules = |name: &str, pattern: &str| {
+        // YAML takes a key of over 1,024 characters only after a question mark.
+        format!("{{authorization: {{? {name} : {{patternMatching: {{patterns: [{{patternRef: {pattern}}}]}}}}}}}}")
+    };
     for (strategy, tenants) in [("atomic", rules(&long, "p")), ("merge", rules("own", &long))] {
         let wide =
             format!("overrides: {{strategy: {strategy}, rules: {{authentication: {{any: {{anonymous: {{}}}}}}}}}}");

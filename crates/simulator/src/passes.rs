@@ -14,7 +14,7 @@ use statute_status::PolicyStatus;
 use statute_tokenratelimit::TokenRateLimitPolicy;
 
 /// The kinds that they read, with their own first.
-pub const WATCHED: [&str; 19] = [
+pub const WATCHED: [&str; 20] = [
     "AuthPolicy",
     "RateLimitPolicy",
     "TokenRateLimitPolicy",
@@ -24,6 +24,7 @@ pub const WATCHED: [&str; 19] = [
     "ListenerSet",
     "HTTPRoute",
     "GRPCRoute",
+    "HTTPRouteFilter",
     "ConfigMap",
     "Secret",
     "Deployment",

@@ -17,7 +17,7 @@ use crate::{
 const BACKENDS: &str = "kuadrant-system";
 
 /// The kinds that are taken as they are given. The `ConfigMap`s are those with a plan's tiers.
-const GIVEN: [&str; 9] = [
+const GIVEN: [&str; 10] = [
     "AuthPolicy",
     "RateLimitPolicy",
     "TokenRateLimitPolicy",
@@ -26,6 +26,7 @@ const GIVEN: [&str; 9] = [
     "ListenerSet",
     "HTTPRoute",
     "GRPCRoute",
+    "HTTPRouteFilter",
     "ConfigMap",
 ];
 
