@@ -51,9 +51,10 @@ generate:
 release kind version:
     scripts/release {{ quote(kind) }} {{ quote(version) }}
 
-# Measure the controllers against a real API server
+# Measure the controllers against a real API server, linked as in their image
 bench *flags:
-    cargo run --release --bin statute-bench -- {{ flags }}
+    CARGO_BUILD_RUSTFLAGS="-Csymbol-mangling-version=v0 -Clink-arg=-Wl,-z,pack-relative-relocs,-T,$PWD/deploy/rare-code.ld" \
+        cargo run --release --bin statute-bench -- {{ flags }}
 
 # Measure the steps that need no cluster
 bench-pure:

@@ -23,6 +23,7 @@ COPY --from=module /image /
 
 FROM source AS build
 ARG BIN
+ENV RUSTFLAGS="-Csymbol-mangling-version=v0 -Clink-arg=-Wl,-z,pack-relative-relocs,-T,/src/deploy/rare-code.ld"
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target,sharing=locked \
     cargo build --release --locked --bin "${BIN:?name a binary with --build-arg BIN=...}" \
