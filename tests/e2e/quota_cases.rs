@@ -109,7 +109,7 @@ pub(crate) async fn nobody_is_served_for_free(rig: &impl Rig) {
         .unwrap()
         .into_body();
     let mut received = Vec::new();
-    while !received.ends_with(b"end.\"},\"logprobs\":null,\"finish_reason\":null}]}\n\n") {
+    while received.windows(2).filter(|pair| pair == b"\n\n").count() < llm::TEXT.len() {
         received.extend(body.frame().await.unwrap().unwrap().into_data().unwrap());
     }
     drop(body);

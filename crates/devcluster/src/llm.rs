@@ -81,7 +81,10 @@ fn completion_stream(is_chat: bool, pieces: &[&str], includes_usage: bool) -> Re
     let event = |choices: &str, usage: Value| {
         let usage = if includes_usage { format!(r#","usage":{usage}"#) } else { String::new() };
         let head = r#""id":"chatcmpl-0123456789abcdefghijklmnopqrs","created":1700000000,"model":"mock-2026-01-01""#;
-        format!("data: {{{head},\"object\":\"{object}\",\"choices\":{choices}{usage}}}\n\n")
+        // OpenAI pads each event, so that its size says nothing of its text.
+        let padding: String = ('a'..='z').skip(choices.len() % 10).take(16 - choices.len() % 16).collect();
+        let rest = format!(r#""object":"{object}","choices":{choices}{usage},"obfuscation":"{padding}""#);
+        format!("data: {{{head},{rest}}}\n\n")
     };
     let choice = |text: &&str| {
         let (field, said, reason) =

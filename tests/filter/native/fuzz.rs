@@ -22,7 +22,7 @@ use statute_filter_core::{
 
 use super::{
     Envoy, allow, config, load,
-    metered::{Wire, priced},
+    metered::{CHAT, Wire, by_event, priced},
     request, run, tables,
 };
 use crate::seeded;
@@ -170,4 +170,31 @@ fn fuzzed_bodies() {
             assert!(whole.status != 200 || (split.sent, split.received) == (whole.sent, whole.received));
         },
     );
+}
+
+#[test]
+fn events_that_repeat_each_other_cost_the_same_whole_as_byte_by_byte() {
+    let openings = [r#"{"choices":[{"delta":{"content":"#, r#"{"choices":[{"text":"a"},{"delta":{"content":"#];
+    let texts = [r#""""#, r#""some words""#, r#""\"}""#, "null"];
+    let closings = [
+        "}}]",
+        r#"}}],"usage":null"#,
+        r#"},"text":"more"}]"#,
+        r#"}}],"usage":{"completion_tokens":50}"#,
+        r#"}}],"type":"error""#,
+        r#"}}],"open":"\"#,
+        "}",
+    ];
+    let ends = ["}", r#","obfuscation":"aZ9"}"#, r#","obfuscation":""}"#, r#","obfuscation":"a"#, ""];
+    let event = (select(openings.to_vec()), select(texts.to_vec()), select(closings.to_vec()), select(ends.to_vec()));
+    let filter = priced(&json!({}));
+    fuzz(&vec((event, 1..4_usize), 1..8), |events| {
+        let written = |((opening, text, closing, end), times): &(_, usize)| {
+            format!("data: {opening}{text}{closing}{end}\n\n").repeat(*times)
+        };
+        let stream: String = events.iter().map(written).collect();
+        let wire = Wire::new(CHAT, r#"{"stream":true}"#).replying(move |_| stream.clone().into());
+        let [whole, bytes] = [wire.play(&filter, &by_event), wire.play(&filter, &|bytes| bytes.chunks(1).collect())];
+        assert_eq!((whole.charged, whole.received), (bytes.charged, bytes.received));
+    });
 }

@@ -24,6 +24,10 @@ pub(super) fn priced(options: &Value) -> Rc<Filter> {
     with_actions(&json!([{"type": "limits", "namespace": "n", "unit": "tokens", "limits": limits, "options": options}]))
 }
 
+pub(super) fn by_event(bytes: &[u8]) -> Vec<&[u8]> {
+    str::from_utf8(bytes).unwrap().split_inclusive("\n\n").map(str::as_bytes).collect()
+}
+
 pub(super) type Edit = Rc<dyn Fn(Vec<u8>) -> Vec<u8>>;
 
 #[derive(Clone, Default)]

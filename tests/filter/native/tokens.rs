@@ -9,7 +9,7 @@ use flate2::{
 use serde_json::{Value, json};
 use statute_filter_core::ResponseHead;
 
-use super::metered::{CHAT, Wire, priced};
+use super::metered::{CHAT, Wire, by_event, priced};
 
 const EXACT: [u32; 4] = [25, 15, 10, 40];
 
@@ -18,10 +18,6 @@ const STREAM: &str = r#"{"model":"m","stream":true} "#;
 
 fn head(status: u16, content_type: &str, content_encoding: &str) -> ResponseHead {
     ResponseHead { status, content_type: content_type.into(), content_encoding: content_encoding.into() }
-}
-
-fn by_event(bytes: &[u8]) -> Vec<&[u8]> {
-    str::from_utf8(bytes).unwrap().split_inclusive("\n\n").map(str::as_bytes).collect()
 }
 
 #[test]

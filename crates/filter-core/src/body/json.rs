@@ -146,6 +146,11 @@ impl Scanner {
         (self.skipped, self.next, self.token, self.has_reported_start) = (0, Next::Root, Token::None, false);
     }
 
+    /// Whether nothing is unfinished.
+    pub(super) fn is_between_texts(&self) -> bool {
+        (self.skipped, self.next, self.token) == (0, Next::Root, Token::None) && self.frames.is_empty()
+    }
+
     /// Goes on from where another stands, at the start of a value.
     pub(super) fn resume(&mut self, other: &Self) {
         self.frames.clone_from(&other.frames);

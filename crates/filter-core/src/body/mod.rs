@@ -4,6 +4,7 @@ mod events;
 mod json;
 mod prompt;
 mod reply;
+mod template;
 mod usage;
 
 pub(crate) use self::{

@@ -12,6 +12,7 @@ use memchr::memmem;
 use super::{
     Usage,
     events::{Line, Part},
+    template::without_end,
     usage::Tally,
 };
 use crate::{Replacement, ResponseHead, table::Extraction};
@@ -21,9 +22,6 @@ const MAX_HELD: usize = 64 * 1024;
 
 /// What OpenAI adds to every other event once it is asked for the usage. In a string, the quotes would be escaped.
 const NULL_USAGE: &[u8] = br#","usage":null"#;
-
-/// What usually follows that.
-const USUAL_END: &[u8] = b"}\n\n";
 
 /// A stream's events come one by one, each to cold caches. So they pass at once, and are read when there are so many bytes.
 const BATCH: usize = 16 * 1024;
@@ -129,7 +127,7 @@ impl Plain {
         };
         let is_between_events = edit.event.is_empty() && self.line == Some(Line::START) && !edit.is_too_long;
         let is_one_line = |line: &&[u8]| line.len() < BATCH && memchr::memchr2(b'\r', b'\n', line).is_none();
-        let line = chunk.strip_suffix(USUAL_END).and_then(|start| start.strip_suffix(NULL_USAGE));
+        let line = chunk.strip_suffix(b"\n\n").and_then(without_end).and_then(|start| start.strip_suffix(NULL_USAGE));
         if let Some(line) = line.filter(|_| is_between_events).filter(is_one_line) {
             self.defer(chunk);
             // Since the end stays, Envoy keeps the chunk's memory.

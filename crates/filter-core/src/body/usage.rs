@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::json::{Found, Kind, Pointers, Scanner};
+use super::{
+    json::{Found, Kind, Pointers, Scanner},
+    template::{MAX_TEMPLATE, Template},
+};
 use crate::table::Extraction;
 
 pub(super) const BYTES_PER_TOKEN: u64 = 4;
-
-/// The most bytes of an event whose opening is remembered.
-const MAX_OPENING: usize = 1024;
 
 /// The tokens of one request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -182,13 +182,6 @@ fn number(scanner: &Scanner) -> Option<u64> {
     (number.is_finite() && number >= 0.0).then(|| (number.ceil() as u32).into())
 }
 
-/// As `strip_prefix`, which in WebAssembly compares byte by byte.
-fn after_prefix<'a>(bytes: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
-    let (start, rest) = bytes.split_at_checked(prefix.len())?;
-    let ((words, tail), (expected, expected_tail)) = (start.as_chunks::<8>(), prefix.as_chunks::<8>());
-    (words.iter().zip(expected).all(|(word, expected)| word == expected) && tail == expected_tail).then_some(rest)
-}
-
 /// What the JSON of a response has said so far.
 #[derive(Debug, Default)]
 pub(super) struct Tally {
@@ -203,14 +196,7 @@ pub(super) struct Tally {
     has_error: bool,
     event: Event,
     custom: Vec<Custom>,
-    opening: Opening,
-}
-
-/// What an earlier event had before its text. Most of an event is that again, and need not be scanned anew.
-#[derive(Debug, Default)]
-struct Opening {
-    bytes: Vec<u8>,
-    scanner: Scanner,
+    template: Template,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -273,26 +259,10 @@ impl Tally {
 
     pub(super) fn read(&mut self, json: &[u8]) {
         self.skip(json.len());
-        let (mut rest, mut is_opening) = (json, !std::mem::replace(&mut self.event.has_begun, true));
-        if is_opening
-            && let Some(after) = after_prefix(json, &self.opening.bytes).filter(|after| after.len() < json.len())
-        {
-            self.scanner.resume(&self.opening.scanner);
-            (rest, is_opening) = (after, false);
-        }
-        while let Some(found) = self.scanner.next(&FIELDS, &mut rest) {
-            match found {
-                Found::Start(Field::Text) if is_opening && json.len() <= MAX_OPENING && rest.starts_with(b"\"") => {
-                    self.opening.bytes = json.get(..json.len() - rest.len()).unwrap_or_default().into();
-                    self.opening.scanner.resume(&self.scanner);
-                }
-                Found::Start(_) => {}
-                Found::End(field, kind) => {
-                    // Only these two change nothing when they come again.
-                    is_opening &= matches!(field, Field::Known | Field::Type);
-                    self.note(field, kind);
-                }
-            }
+        let is_first = !std::mem::replace(&mut self.event.has_begun, true);
+        match is_first.then(|| self.template.skip_opening(json, &mut self.scanner)).flatten() {
+            Some(rest) => self.read_from_text(rest),
+            None => self.scan(json, is_first && json.len() <= MAX_TEMPLATE),
         }
         for Custom { pointers, scanner, found, .. } in &mut self.custom {
             let mut rest = json;
@@ -302,6 +272,55 @@ impl Tally {
                 {
                     *own = number(scanner).or(*own);
                 }
+            }
+        }
+    }
+
+    /// With `is_opening`, what comes before a text becomes the template's opening.
+    fn scan(&mut self, json: &[u8], mut is_opening: bool) {
+        let mut rest = json;
+        while let Some(found) = self.scanner.next(&FIELDS, &mut rest) {
+            match found {
+                Found::Start(Field::Text) if is_opening && rest.starts_with(b"\"") => {
+                    self.template.set_opening(json.get(..json.len() - rest.len()).unwrap_or_default(), &self.scanner);
+                }
+                Found::Start(_) => {}
+                Found::End(field, kind) => {
+                    // Only these two change nothing when they come again.
+                    is_opening &= matches!(field, Field::Known | Field::Type);
+                    self.note(field, kind);
+                }
+            }
+        }
+    }
+
+    /// Reads what follows the template's opening: a text, and a closing.
+    fn read_from_text(&mut self, mut rest: &[u8]) {
+        if self.note_next(&mut rest).is_none() {
+            return;
+        }
+        if let Some(has_choice) = self.template.skip_closing(rest, &mut self.scanner) {
+            if has_choice {
+                self.note(Field::Choice, Kind::Container);
+            }
+            return self.note(Field::Root, Kind::Container);
+        }
+        let (closing, mut has_choice, mut says_nothing) = (rest, false, true);
+        while let Some(field) = self.note_next(&mut rest) {
+            has_choice |= field == Field::Choice;
+            says_nothing &= matches!(field, Field::Choice | Field::Root);
+        }
+        if says_nothing && self.scanner.is_between_texts() && closing.len() <= MAX_TEMPLATE {
+            self.template.set_closing(closing, has_choice);
+        }
+    }
+
+    /// Reads to the end of the next field.
+    fn note_next(&mut self, rest: &mut &[u8]) -> Option<Field> {
+        loop {
+            if let Found::End(field, kind) = self.scanner.next(&FIELDS, rest)? {
+                self.note(field, kind);
+                return Some(field);
             }
         }
     }
