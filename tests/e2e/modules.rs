@@ -92,12 +92,21 @@ async fn a_gateway_switches_once_every_source_can_and_then_rests() {
 #[tokio::test]
 async fn envoy_gateway_fetches_the_next_module_first_and_never_switches_to_one_that_it_cannot_get() {
     let env = TestEnv::new().await;
-    let _controller = env.start(RATE_LIMIT, &FLAGS).await;
+    let controller = env.start(RATE_LIMIT, &FLAGS).await;
     env.apply(&[&shop("envoy"), &crate::manifests::gateway("gw", "envoy", &["web:tls", "api:tls"]), &limit("a", 1)])
         .await;
     env.active("RateLimitPolicy shop/a").await;
     let modules = |policy: &Value| -> Vec<Value> {
         policy["spec"]["wasm"].as_array().unwrap().iter().map(|one| json!([one["name"], one["failOpen"]])).collect()
+    };
+    let assert_rests_once_refused = async || {
+        let judged = "/status/ancestors/0/conditions/0/observedGeneration";
+        env.barrier(RATE_LIMIT).await;
+        env.until(POLICY, |policy| policy.pointer(judged) == policy.pointer("/metadata/generation")).await;
+        env.barrier(RATE_LIMIT).await;
+        // A status that stays Pending is rewritten after a pause, which a barrier does not wait for.
+        until_metric(&controller, "statute_queue_depth", |waiting| waiting == 0).await;
+        env.assert_no_more_writes(RATE_LIMIT).await;
     };
 
     env.stand_ins.envoy_gateway.set(StandInMode::Refusing);
@@ -106,7 +115,7 @@ async fn envoy_gateway_fetches_the_next_module_first_and_never_switches_to_one_t
     let both = [json!(["kuadrant-wasm-shim", false]), json!(["statute-filter", true])];
     env.until(POLICY, |policy| modules(policy) == both).await;
     env.phase("RateLimitPolicy shop/a", Phase::Pending, "the stand-in refuses").await;
-    env.assert_no_more_writes(RATE_LIMIT).await;
+    assert_rests_once_refused().await;
     assert_eq!(modules(&env.get(POLICY).await), both);
 
     env.stand_ins.envoy_gateway.set(StandInMode::Prompt);
@@ -119,7 +128,7 @@ async fn envoy_gateway_fetches_the_next_module_first_and_never_switches_to_one_t
     env.stand_ins.envoy_gateway.set(StandInMode::Refusing);
     set(&env, &format!("url: 'https://files.example.com/next.wasm', sha256: {sha256}")).await;
     env.until(POLICY, |policy| modules(policy).len() == 2).await;
-    env.assert_no_more_writes(RATE_LIMIT).await;
+    assert_rests_once_refused().await;
     let last = number(&env.get(POLICY).await);
     env.stand_ins.envoy_gateway.set(StandInMode::Prompt);
     env.until(POLICY, |policy| modules(policy).len() == 1 && number(policy) != last).await;
