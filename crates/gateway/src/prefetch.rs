@@ -1,7 +1,8 @@
 //! Has a Gateway's proxies fetch a module before the filter changes to it.
 //!
 //! Where Envoy fetches a module itself, only the first listener that needs it waits. The others answer 503 until they
-//! are next updated. So the coming module first runs beside the present one, with nothing to do and failing open.
+//! are next updated. And the one that waits may get the module that was last fetched for that place in the list, with the
+//! new configuration. So the coming module first runs beside the present one, with nothing to do and failing open.
 
 use std::{cell::RefCell, time::Duration};
 
@@ -60,7 +61,7 @@ impl Installation<'_> {
     fn to_fetch(&self, composition: &Composition, present: Option<&NumberedModule>) -> Option<Prefetch> {
         let Composition::New(plugin, _) = composition else { return None };
         let is_serving = self.stored().map_or(self.is_kuadrants(), |filter| filter.is_readable());
-        let is_needed = self.implementation().proxies_fetch_modules() && self.node.http_listeners().nth(1).is_some();
+        let is_needed = self.implementation().proxies_fetch_modules() && self.node.http_listeners().next().is_some();
         let module = self.address_of(plugin.module());
         (is_serving && is_needed && module != self.address_of(present))
             .then(|| Prefetch { module, idle: plugin.idle() })

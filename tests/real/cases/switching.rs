@@ -67,6 +67,11 @@ pub(crate) async fn a_module_comes_from_a_url_under_load(stack: &Stack) {
 /// The folder `released` among the programs has the controllers of a release that knows only wasm-shim.
 pub(crate) async fn an_earlier_release_keeps_its_gateway_on_wasm_shim(stack: &Stack) {
     let releases = async || {
+        // An earlier release does not have its module fetched ahead, so the proxy must have had it before.
+        for module in [Module::Shim, Module::Native] {
+            stack.set_module(module).await;
+            stack.until_running(module).await;
+        }
         // One with no policy does not hold the Gateway back, and does not fight over it.
         stack.run_released(TOKENS).await;
         stack.serve(&[]).await;
