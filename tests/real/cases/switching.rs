@@ -67,29 +67,28 @@ pub(crate) async fn a_module_comes_from_a_url_under_load(stack: &Stack) {
 /// The folder `released` among the programs has the controllers of a release that knows only wasm-shim.
 pub(crate) async fn an_earlier_release_keeps_its_gateway_on_wasm_shim(stack: &Stack) {
     let releases = async || {
-        // An earlier release does not have its module fetched ahead, so the proxy must have had it before.
-        for module in [Module::Shim, Module::Native] {
-            stack.set_module(module).await;
-            stack.until_running(module).await;
-        }
-        // One with no policy does not hold the Gateway back, and does not fight over it.
-        stack.run_released(TOKENS).await;
-        stack.serve(&[]).await;
-        stack.until_running(Module::Native).await;
+        // A rollback as the manual has it, and the upgrade after it.
+        stack.set_module(Module::Shim).await;
+        stack.until_running(Module::Shim).await;
         for kind in [RATE_LIMIT, AUTH] {
             stack.run_released(kind).await;
-            stack.until_running(Module::Shim).await;
-            stack.env.active(&format!("{kind} shop/mixed")).await;
+        }
+        // Only a status of the new generation shows that the earlier release is at work.
+        stack.env.apply(&[&guard("mixed", "authorization: {any: {opa: {rego: 'allow = true'}}}")]).await;
+        stack.env.active("AuthPolicy shop/mixed").await;
+        for kind in [RATE_LIMIT, AUTH] {
             stack.set_running(kind, false).await;
             stack.set_running(kind, true).await;
-            stack.until_running(Module::Native).await;
         }
-        // All go back at once.
-        for kind in [RATE_LIMIT, AUTH] {
-            stack.run_released(kind).await;
-        }
+        stack.set_module(Module::Native).await;
+        stack.until_running(Module::Native).await;
+        // One with no policy does not hold the Gateway back, and does not fight over it.
+        stack.run_released(TOKENS).await;
+        stack.until_running(Module::Native).await;
+        stack.run_released(RATE_LIMIT).await;
         stack.until_running(Module::Shim).await;
-        for kind in [RATE_LIMIT, AUTH, TOKENS] {
+        stack.env.active("RateLimitPolicy shop/mixed").await;
+        for kind in [RATE_LIMIT, TOKENS] {
             stack.set_running(kind, false).await;
             stack.set_running(kind, true).await;
         }
