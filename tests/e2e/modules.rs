@@ -93,7 +93,7 @@ async fn a_gateway_switches_once_every_source_can_and_then_rests() {
 async fn envoy_gateway_fetches_the_next_module_first_and_never_switches_to_one_that_it_cannot_get() {
     let env = TestEnv::new().await;
     let controller = env.start(RATE_LIMIT, &FLAGS).await;
-    env.apply(&[&shop("envoy"), &crate::manifests::gateway("gw", "envoy", &["web:tls"]), &limit("a", 1)]).await;
+    env.apply(&[&shop("envoy"), &limit("a", 1)]).await;
     env.active("RateLimitPolicy shop/a").await;
     let modules = |policy: &Value| -> Vec<Value> {
         policy["spec"]["wasm"].as_array().unwrap().iter().map(|one| json!([one["name"], one["failOpen"]])).collect()
