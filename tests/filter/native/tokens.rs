@@ -88,6 +88,36 @@ fn a_stream_is_asked_for_its_usage_and_nothing_else_changes() {
     }
 }
 
+/// Byte by byte no event is whole, so none is taken for a repeat of the last.
+#[test]
+fn an_event_like_the_last_counts_as_it_would_alone() {
+    const SHAPES: &[&str] = &[
+        r#"data: {"choices":[{"delta":{"content":"TEXT"}}],"usage":null,"obfuscation":"TEXT"}"#,
+        r#"data: {"usage":null,"choices":[{"delta":{"content":"TEXT"}}]}"#,
+        r#"data: {"id":1,"usage":null,"choices":[{"delta":{"content":"TEXT"}}]}"#,
+        r#"data: {"choices":[{"delta":{"content":"TEXT"}},{"delta":{"content":"second"}}]}"#,
+        r#"data: {"choices":[{"delta":{"content":"TEXT"}}],"usage":{"completion_tokens":3}}"#,
+        r#"data: {"delta":"a","n":"TEXT"}"#,
+        "event: e\ndata: {\"delta\":\ndata: \"TEXT\"}\nid: 1",
+        r#"data: {"usage":{"completion_tokens":3,"#,
+    ];
+    const TEXTS: &[&str] =
+        &["word", "", "12", r#"a \"long\" one\\"#, r#"","usage":{"total_tokens":9},"x":""#, "a\n\nb", "\\"];
+    let filter = priced(&json!({"extraction": {"total": [], "input": [], "output": ["/n"], "cached": []}}));
+    let pairs = |all: &'static [&str]| all.iter().flat_map(move |one| all.iter().map(move |other| [*one, *other]));
+    for ([shape, other], [one, two]) in pairs(SHAPES).flat_map(|shapes| pairs(TEXTS).map(move |texts| (shapes, texts)))
+    {
+        let events = [(shape, one), (shape, two), (other, one), (shape, two), (shape, "last")];
+        let stream = events.map(|(shape, text)| shape.replace("TEXT", text) + "\n\n").concat();
+        let reply = stream.clone();
+        let wire = Wire::new(CHAT, STREAM).replying(move |_| reply.clone().into());
+        let alone = wire.play(&filter, &|bytes| bytes.chunks(1).collect());
+        for played in [wire.play(&filter, &by_event), wire.whole(&filter)] {
+            assert_eq!((played.charged, &played.received), (alone.charged, &alone.received), "{stream}");
+        }
+    }
+}
+
 #[test]
 fn a_caller_who_hangs_up_pays_an_estimate() {
     let filter = priced(&json!({}));

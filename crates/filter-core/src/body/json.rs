@@ -151,13 +151,6 @@ impl Scanner {
         (self.skipped, self.next, self.token) == (0, Next::Root, Token::None) && self.frames.is_empty()
     }
 
-    /// Goes on from where another stands, at the start of a value.
-    pub(super) fn resume(&mut self, other: &Self) {
-        self.frames.clone_from(&other.frames);
-        (self.skipped, self.next, self.token) = (other.skipped, other.next, other.token);
-        self.has_reported_start = other.has_reported_start;
-    }
-
     /// The bytes of the string or literal that has just ended, as it is written.
     pub(super) fn length(&self) -> usize {
         self.length

@@ -12,18 +12,16 @@ use memchr::memmem;
 use super::{
     Usage,
     events::{Line, Part},
-    template::without_end,
-    usage::Tally,
+    template::{NULL_USAGE, Template},
+    usage::{Event, Tally},
 };
 use crate::{Replacement, ResponseHead, table::Extraction};
 
 /// The most bytes of an unfinished event that are held back. A longer one passes as it is.
 const MAX_HELD: usize = 64 * 1024;
 
-/// What OpenAI adds to every other event once it is asked for the usage. In a string, the quotes would be escaped.
-const NULL_USAGE: &[u8] = br#","usage":null"#;
-
-/// A stream's events come one by one, each to cold caches. So they pass at once, and are read when there are so many bytes.
+/// A stream's events come one by one, each to cold caches. So those that need scanning pass at once, and are read when there
+/// are so many bytes.
 const BATCH: usize = 16 * 1024;
 
 #[derive(Debug)]
@@ -42,6 +40,9 @@ struct Plain {
     tally: Tally,
     /// Absent unless the body is a stream of events.
     line: Option<Line>,
+    is_in_event: bool,
+    /// The last event that was read, if nothing has been read since.
+    template: Option<Template>,
     /// Absent unless the usage must be taken out.
     edit: Option<Edit>,
     /// What has been passed on, and not yet read.
@@ -66,6 +67,8 @@ impl Reply {
         let plain = Plain {
             tally: Tally::new(extractions),
             line: is_stream.then_some(Line::START),
+            is_in_event: false,
+            template: None,
             edit: None,
             unread: Vec::new(),
         };
@@ -121,19 +124,26 @@ impl Reply {
 
 impl Plain {
     fn pass<'a>(&mut self, chunk: &'a [u8], is_end: bool) -> Option<Replacement<'a>> {
-        let Some(edit) = &self.edit else {
-            self.defer(chunk);
-            return None;
+        let repeat = self.template.as_ref().and_then(|template| template.repeat(chunk));
+        let Some(repeat) = repeat.filter(|repeat| repeat.length == chunk.len() && self.unread.is_empty()) else {
+            return self.pass_other(chunk, is_end);
         };
-        let is_between_events = edit.event.is_empty() && self.line == Some(Line::START) && !edit.is_too_long;
-        let is_one_line = |line: &&[u8]| line.len() < BATCH && memchr::memchr2(b'\r', b'\n', line).is_none();
-        let line = chunk.strip_suffix(b"\n\n").and_then(without_end).and_then(|start| start.strip_suffix(NULL_USAGE));
-        if let Some(line) = line.filter(|_| is_between_events).filter(is_one_line) {
-            self.defer(chunk);
-            // Since the end stays, Envoy keeps the chunk's memory.
-            return Some(Replacement { length: line.len() + NULL_USAGE.len(), with: Cow::Borrowed(line) });
+        self.tally.count_text(repeat.text_length);
+        let before = chunk.get(..repeat.null_usage.filter(|_| self.edit.is_some())?)?;
+        // Since the end stays, Envoy keeps the chunk's memory.
+        Some(Replacement { length: before.len() + NULL_USAGE.len(), with: Cow::Borrowed(before) })
+    }
+
+    /// Any chunk but one event that fits the template. Kept apart, this leaves those few lines of code to load.
+    #[inline(never)]
+    fn pass_other<'a>(&mut self, chunk: &[u8], is_end: bool) -> Option<Replacement<'a>> {
+        if self.edit.is_none() {
+            self.unread.extend_from_slice(chunk);
+            if self.unread.len() >= BATCH {
+                self.catch_up();
+            }
+            return None;
         }
-        self.catch_up();
         self.read(chunk);
         let Edit { passed, event, .. } = self.edit.as_mut()?;
         if is_end {
@@ -143,31 +153,50 @@ impl Plain {
         (passed != chunk).then(|| Replacement { length: chunk.len(), with: passed.into() })
     }
 
-    fn defer(&mut self, chunk: &[u8]) {
-        self.unread.extend_from_slice(chunk);
-        if self.unread.len() >= BATCH {
-            self.catch_up();
-        }
-    }
-
     fn catch_up(&mut self) {
-        let (mut unread, edit) = (std::mem::take(&mut self.unread), self.edit.take());
+        let mut unread = std::mem::take(&mut self.unread);
         self.read(&unread);
         unread.clear();
-        (self.unread, self.edit) = (unread, edit);
+        self.unread = unread;
     }
 
     fn read(&mut self, mut chunk: &[u8]) {
-        let Some(line) = &mut self.line else { return self.tally.read(chunk) };
-        while let Some((part, bytes)) = line.next(&mut chunk) {
-            if part == Part::Data {
-                self.tally.read(bytes);
-            }
-            let is_only_usage = part == Part::End && self.tally.end_event();
-            if let Some(edit) = &mut self.edit {
-                edit.take(part, bytes, is_only_usage);
+        if self.line.is_none() {
+            return self.tally.read(chunk);
+        }
+        while !chunk.is_empty() {
+            match self.template.as_ref().and_then(|template| template.repeat(chunk)) {
+                Some(repeat) => {
+                    let event = chunk.split_off(..repeat.length).unwrap_or_default();
+                    self.tally.count_text(repeat.text_length);
+                    self.edit.iter_mut().for_each(|edit| edit.pass(event, repeat.null_usage));
+                }
+                None => self.template = self.scan_event(&mut chunk),
             }
         }
+    }
+
+    /// Takes the rest of an event off `chunk`. If that is all of it, and it has only a text, it is the next template.
+    fn scan_event(&mut self, chunk: &mut &[u8]) -> Option<Template> {
+        let (line, start) = (self.line.as_mut()?, *chunk);
+        let (is_whole, mut data_end) = (*line == Line::START && !self.is_in_event, 0);
+        while let Some((part, bytes)) = line.next(chunk) {
+            let taken = start.len() - chunk.len();
+            if part == Part::Data {
+                self.tally.read(bytes);
+                data_end = taken;
+            }
+            self.is_in_event = !matches!(part, Part::End | Part::AfterEnd);
+            let event = (part == Part::End).then(|| self.tally.end_event());
+            if let Some(edit) = &mut self.edit {
+                edit.take(part, bytes, event.is_some_and(Event::is_only_usage));
+            }
+            if let Some(event) = event {
+                let text = event.only_text(data_end).filter(|_| is_whole && *line == Line::START)?;
+                return Template::new(start.get(..taken)?, text);
+            }
+        }
+        None
     }
 }
 
@@ -195,13 +224,17 @@ impl Edit {
         if part == Part::End {
             self.has_dropped_last = is_only_usage && !self.is_too_long;
             self.is_too_long = false;
+            let event = std::mem::take(&mut self.event);
             if !self.has_dropped_last {
-                if let Some(start) = memmem::find(&self.event, NULL_USAGE) {
-                    self.event.drain(start..start + NULL_USAGE.len());
-                }
-                self.passed.extend(&self.event);
+                self.pass(&event, memmem::find(&event, NULL_USAGE));
             }
-            self.event.clear();
         }
+    }
+
+    /// Passes a whole event on, without the [`NULL_USAGE`] at a position.
+    fn pass(&mut self, event: &[u8], null_usage: Option<usize>) {
+        let (before, after) = null_usage.and_then(|position| event.split_at_checked(position)).unwrap_or((event, &[]));
+        self.passed.extend(before);
+        self.passed.extend(after.get(NULL_USAGE.len()..).unwrap_or_default());
     }
 }

@@ -1,59 +1,82 @@
-//! What an earlier event had around its text. Most of an event is that again, and need not be scanned anew.
+//! The last event of a stream. Most are that again with another text, and need not be scanned.
 
-use super::json::Scanner;
+use std::ops::Range;
+
+use memchr::memmem;
 
 /// The most bytes of an event that is remembered.
-pub(super) const MAX_TEMPLATE: usize = 1024;
+const MAX_EVENT: usize = 1024;
 
-#[derive(Debug, Default)]
+/// What OpenAI adds to every other event once it is asked for the usage. In a string, the quotes would be escaped.
+pub(super) const NULL_USAGE: &[u8] = br#","usage":null"#;
+
+/// How OpenAI's random padding begins. It is an event's last member.
+const PADDING: &[u8] = br#","obfuscation":""#;
+
+/// An event, cut where its text and its padding were.
+#[derive(Debug)]
 pub(super) struct Template {
-    opening: Vec<u8>,
-    /// As it stood after the opening.
-    scanner: Scanner,
-    /// Without its [end](without_end). Absent until one has said nothing new.
-    closing: Option<Vec<u8>>,
-    /// Whether the closing ends a choice.
-    has_choice: bool,
+    opening: Box<[u8]>,
+    closing: Box<[u8]>,
+    after_padding: Option<Box<[u8]>>,
+    /// The position of [`NULL_USAGE`] in the closing.
+    null_usage: Option<usize>,
+}
+
+/// An event that fits a template.
+pub(super) struct Repeat {
+    pub(super) length: usize,
+    pub(super) text_length: usize,
+    /// The position of [`NULL_USAGE`].
+    pub(super) null_usage: Option<usize>,
 }
 
 impl Template {
-    pub(super) fn set_opening(&mut self, opening: &[u8], scanner: &Scanner) {
-        opening.clone_into(&mut self.opening);
-        self.scanner.resume(scanner);
-        self.closing = None;
+    /// From a whole event, with the position of its text between the quotes.
+    pub(super) fn new(event: &[u8], text: Range<usize>) -> Option<Self> {
+        let (opening, rest) = event.get(..text.start).zip(event.get(text.end..))?;
+        if event.len() > MAX_EVENT || memmem::find(opening, NULL_USAGE).is_some() {
+            return None;
+        }
+        let padded = memmem::rfind(rest, PADDING).and_then(|start| {
+            let (closing, padding) = rest.split_at_checked(start + PADDING.len())?;
+            after_string(padding).filter(|end| end.trim_ascii_end() == b"\"}").map(|end| (closing, Some(end.into())))
+        });
+        let (closing, after_padding) = padded.unwrap_or((rest, None));
+        let null_usage = memmem::find(closing, NULL_USAGE);
+        Some(Self { opening: opening.into(), closing: closing.into(), after_padding, null_usage })
     }
 
-    pub(super) fn set_closing(&mut self, closing: &[u8], has_choice: bool) {
-        (self.closing, self.has_choice) = (without_end(closing).map(Vec::from), has_choice);
-    }
-
-    /// If `json` has the opening and then a string, takes the scanner there and returns the rest.
-    pub(super) fn skip_opening<'a>(&self, json: &'a [u8], scanner: &mut Scanner) -> Option<&'a [u8]> {
-        let rest = after_prefix(json, &self.opening).filter(|rest| !self.opening.is_empty() && rest.starts_with(b"\""));
-        rest.inspect(|_| scanner.resume(&self.scanner))
-    }
-
-    /// If `rest` is the closing, takes the scanner past it and says whether it ends a choice.
-    pub(super) fn skip_closing(&self, rest: &[u8], scanner: &mut Scanner) -> Option<bool> {
-        after_prefix(without_end(rest)?, self.closing.as_ref()?).filter(|more| more.is_empty())?;
-        scanner.restart();
-        Some(self.has_choice)
+    /// The event at the start of `stream`, if it fits.
+    pub(super) fn repeat(&self, stream: &[u8]) -> Option<Repeat> {
+        let text = after_prefix(stream, &self.opening)?;
+        let closing = after_string(text)?;
+        let mut rest = after_prefix(closing, &self.closing)?;
+        if let Some(end) = &self.after_padding {
+            rest = after_prefix(after_string(rest)?, end)?;
+        }
+        Some(Repeat {
+            length: stream.len() - rest.len(),
+            text_length: text.len() - closing.len(),
+            null_usage: self.null_usage.map(|position| stream.len() - closing.len() + position),
+        })
     }
 }
 
-/// An event's JSON without its last brace, and without the random padding that OpenAI puts before that.
-pub(super) fn without_end(json: &[u8]) -> Option<&[u8]> {
-    let json = json.strip_suffix(b"}")?;
-    let unpadded = json.strip_suffix(b"\"").and_then(|padded| {
-        let quote = padded.iter().rposition(|byte| !byte.is_ascii_alphanumeric())?;
-        padded.get(..=quote)?.strip_suffix(br#","obfuscation":""#)
+/// From inside a string to its closing quote, unless the line ends first.
+fn after_string(bytes: &[u8]) -> Option<&[u8]> {
+    let mut is_escaped = false;
+    let end = bytes.iter().position(|&byte| {
+        let is_end = byte < b' ' || (byte == b'"' && !is_escaped);
+        is_escaped = byte == b'\\' && !is_escaped;
+        is_end
     });
-    Some(unpadded.unwrap_or(json))
+    bytes.get(end?..).filter(|rest| rest.first() == Some(&b'"'))
 }
 
 /// As `strip_prefix`, which in WebAssembly compares byte by byte.
 fn after_prefix<'a>(bytes: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
     let (start, rest) = bytes.split_at_checked(prefix.len())?;
     let ((words, tail), (expected, expected_tail)) = (start.as_chunks::<8>(), prefix.as_chunks::<8>());
-    (words.iter().zip(expected).all(|(word, expected)| word == expected) && tail == expected_tail).then_some(rest)
+    (words.iter().eq(expected) && tail.iter().eq(expected_tail)).then_some(rest)
 }

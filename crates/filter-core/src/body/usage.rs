@@ -1,11 +1,11 @@
 //! Where each API reports its tokens, and what to charge where it does not.
 
-use std::sync::{Arc, LazyLock};
-
-use super::{
-    json::{Found, Kind, Pointers, Scanner},
-    template::{MAX_TEMPLATE, Template},
+use std::{
+    ops::Range,
+    sync::{Arc, LazyLock},
 };
+
+use super::json::{Found, Kind, Pointers, Scanner};
 use crate::table::Extraction;
 
 pub(super) const BYTES_PER_TOKEN: u64 = 4;
@@ -196,14 +196,37 @@ pub(super) struct Tally {
     has_error: bool,
     event: Event,
     custom: Vec<Custom>,
-    template: Template,
 }
 
+/// What one event of a stream has had.
 #[derive(Clone, Copy, Debug, Default)]
-struct Event {
-    has_begun: bool,
+pub(super) struct Event {
     has_usage: bool,
     has_choice: bool,
+    text: Text,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Text {
+    #[default]
+    None,
+    /// With the bytes of the data that follow it.
+    One { length: usize, before_end: usize },
+    /// The event has more that would count if it came again.
+    Other,
+}
+
+impl Event {
+    pub(super) fn is_only_usage(self) -> bool {
+        self.has_usage && !self.has_choice
+    }
+
+    /// The position of its text, given where its data ends, if nothing else in it would count a second time.
+    pub(super) fn only_text(self, data_end: usize) -> Option<Range<usize>> {
+        let Text::One { length, before_end } = self.text else { return None };
+        let end = data_end.checked_sub(before_end)?;
+        (length > 0 && !self.has_usage).then_some(end.checked_sub(length)?..end)
+    }
 }
 
 /// What a policy's own pointers have found.
@@ -259,10 +282,20 @@ impl Tally {
 
     pub(super) fn read(&mut self, json: &[u8]) {
         self.skip(json.len());
-        let is_first = !std::mem::replace(&mut self.event.has_begun, true);
-        match is_first.then(|| self.template.skip_opening(json, &mut self.scanner)).flatten() {
-            Some(rest) => self.read_from_text(rest),
-            None => self.scan(json, is_first && json.len() <= MAX_TEMPLATE),
+        if self.event.text != Text::None || !self.scanner.is_between_texts() {
+            self.event.text = Text::Other;
+        }
+        let mut rest = json;
+        while let Some(found) = self.scanner.next(&FIELDS, &mut rest) {
+            let Found::End(field, kind) = found else { continue };
+            self.note(field, kind);
+            self.event.text = match (field, kind, self.event.text) {
+                (Field::Text, Kind::String, Text::None) => {
+                    Text::One { length: self.scanner.length(), before_end: rest.len() + 1 }
+                }
+                (Field::Text, Kind::String, _) | (Field::Figure(_), ..) => Text::Other,
+                (.., text) => text,
+            };
         }
         for Custom { pointers, scanner, found, .. } in &mut self.custom {
             let mut rest = json;
@@ -271,66 +304,26 @@ impl Tally {
                     && let Some(own) = found.get_mut(position)
                 {
                     *own = number(scanner).or(*own);
+                    self.event.text = Text::Other;
                 }
             }
         }
     }
 
-    /// With `is_opening`, what comes before a text becomes the template's opening.
-    fn scan(&mut self, json: &[u8], mut is_opening: bool) {
-        let mut rest = json;
-        while let Some(found) = self.scanner.next(&FIELDS, &mut rest) {
-            match found {
-                Found::Start(Field::Text) if is_opening && rest.starts_with(b"\"") => {
-                    self.template.set_opening(json.get(..json.len() - rest.len()).unwrap_or_default(), &self.scanner);
-                }
-                Found::Start(_) => {}
-                Found::End(field, kind) => {
-                    // Only these two change nothing when they come again.
-                    is_opening &= matches!(field, Field::Known | Field::Type);
-                    self.note(field, kind);
-                }
-            }
-        }
-    }
-
-    /// Reads what follows the template's opening: a text, and a closing.
-    fn read_from_text(&mut self, mut rest: &[u8]) {
-        if self.note_next(&mut rest).is_none() {
-            return;
-        }
-        if let Some(has_choice) = self.template.skip_closing(rest, &mut self.scanner) {
-            if has_choice {
-                self.note(Field::Choice, Kind::Container);
-            }
-            return self.note(Field::Root, Kind::Container);
-        }
-        let (closing, mut has_choice, mut says_nothing) = (rest, false, true);
-        while let Some(field) = self.note_next(&mut rest) {
-            has_choice |= field == Field::Choice;
-            says_nothing &= matches!(field, Field::Choice | Field::Root);
-        }
-        if says_nothing && self.scanner.is_between_texts() && closing.len() <= MAX_TEMPLATE {
-            self.template.set_closing(closing, has_choice);
-        }
-    }
-
-    /// Reads to the end of the next field.
-    fn note_next(&mut self, rest: &mut &[u8]) -> Option<Field> {
-        loop {
-            if let Found::End(field, kind) = self.scanner.next(&FIELDS, rest)? {
-                self.note(field, kind);
-                return Some(field);
-            }
-        }
-    }
-
-    /// Ends an event of a stream, and says whether it had the usage and no choice.
-    pub(super) fn end_event(&mut self) -> bool {
+    /// Ends an event of a stream.
+    pub(super) fn end_event(&mut self) -> Event {
         self.scanner.restart();
         self.custom.iter_mut().for_each(|custom| custom.scanner.restart());
-        let Event { has_usage, has_choice, .. } = std::mem::take(&mut self.event);
-        has_usage && !has_choice
+        std::mem::take(&mut self.event)
+    }
+
+    /// Notes a piece of the model's text.
+    pub(super) fn count_text(&mut self, bytes: usize) {
+        if bytes > 0 {
+            // No piece of a stream is less than a token.
+            *self.unreported.get_or_insert(0) += BYTES_PER_TOKEN.max(bytes as u64);
+            self.has_text = true;
+        }
     }
 
     fn note(&mut self, field: Field, kind: Kind) {
@@ -348,11 +341,7 @@ impl Tally {
             (Field::Figure(figure), Kind::Literal | Kind::String) => {
                 self.recent.set(figure, number(&self.scanner));
             }
-            (Field::Text, Kind::String) if self.scanner.length() > 0 => {
-                // No piece of a stream is less than a token.
-                *self.unreported.get_or_insert(0) += BYTES_PER_TOKEN.max(self.scanner.length() as u64);
-                self.has_text = true;
-            }
+            (Field::Text, Kind::String) => self.count_text(self.scanner.length()),
             (Field::Known | Field::Choice, _) => {
                 self.unreported.get_or_insert(0);
                 self.event.has_choice |= field == Field::Choice;
