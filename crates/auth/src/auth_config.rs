@@ -21,9 +21,10 @@ pub(crate) struct AuthConfig {
     pub(crate) exports: Exported,
     /// The request headers that it may set.
     pub(crate) headers: Vec<String>,
-    pub(crate) ready: Option<Reported>,
-    /// Whether Authorino lists every host of the present spec.
-    loaded: bool,
+    /// Its `Ready`, if that does not hold.
+    pub(crate) unready: Option<Box<Reported>>,
+    /// Whether that holds, and Authorino lists every host of the present spec.
+    is_loaded: bool,
 }
 
 impl Body for AuthConfig {
@@ -33,9 +34,7 @@ impl Body for AuthConfig {
 
 /// Whether an AuthConfig is as we wrote it, and Authorino has loaded just that.
 pub(crate) fn is_live(stored: &Object<AuthConfig>) -> bool {
-    stored
-        .readable()
-        .is_some_and(|body| is_intact(stored) && body.loaded && body.ready.as_ref().is_some_and(Reported::holds))
+    stored.readable().is_some_and(|body| body.is_loaded && is_intact(stored))
 }
 
 pub(crate) fn is_intact(stored: &Object<AuthConfig>) -> bool {
@@ -73,7 +72,8 @@ impl From<Manifest> for AuthConfig {
     fn from(Manifest { metadata, spec, status }: Manifest) -> Self {
         let outline = Outline::of(&spec);
         let listed = status.summary.hosts_ready.unwrap_or_default();
-        let loaded = outline.hosts.as_ref().is_some_and(|hosts| hosts.iter().all(|host| listed.contains(host)));
+        let ready = status.conditions.get("Ready");
+        let has_hosts = outline.hosts.as_ref().is_some_and(|hosts| hosts.iter().all(|host| listed.contains(host)));
         let digest = spec.digest();
         let is_altered = metadata.annotations.get(DIGEST).is_some_and(|written| *written != digest.to_string());
         Self {
@@ -81,8 +81,8 @@ impl From<Manifest> for AuthConfig {
             altered: is_altered.then_some(spec),
             exports: outline.exports(),
             headers: outline.headers(),
-            ready: status.conditions.get("Ready").cloned(),
-            loaded,
+            unready: ready.filter(|ready| !ready.holds()).cloned().map(Box::new),
+            is_loaded: has_hosts && ready.is_some_and(Reported::holds),
         }
     }
 }

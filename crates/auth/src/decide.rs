@@ -319,7 +319,8 @@ impl DecisionInputs {
     /// What to tell the other controllers of a scope that gets this call. While Authorino loads an edit, what was last exported stays.
     fn exported(&self, called: Option<&Arc<str>>, had: Option<&Exported>) -> Exported {
         let Some(name) = called else { return Exported::default() };
-        let live = self.stored(name).filter(|stored| is_live(stored)).and_then(|stored| stored.readable());
+        let live = self.confirmed.get(name).or_else(|| self.stored.get(name).filter(|stored| is_live(stored)));
+        let live = live.and_then(|stored| stored.readable());
         let mut exported = live.map(|live| &live.exports).or(had).cloned().unwrap_or_default();
         // A limit is confirmed through the filter anyway. For a tier, this is the only confirmation.
         let is_in_filter = !self.filter_lags && had.is_some_and(|had| had.config.as_ref() == called);

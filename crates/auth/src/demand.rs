@@ -59,9 +59,9 @@ impl PolicyIndexes {
         if self.placeholders.is_empty() {
             self.intended = None;
         } else {
-            let intended: Vec<_> =
-                policies.iter().map(|policy| self.placeholders.get(&policy.key).unwrap_or(policy).clone()).collect();
-            self.intended.get_or_insert_default().update(topology, &intended);
+            let placeholder = |policy: &Auth| policy.rules.is_err().then(|| self.placeholders.get(&policy.key))?;
+            let intended = policies.iter().map(|policy| placeholder(policy).unwrap_or(policy));
+            self.intended.get_or_insert_default().update(topology, intended);
         }
         self.plans.update(topology, &by_key(Tiers::policies(maps).collect()));
         changed
@@ -134,7 +134,7 @@ pub(crate) enum Demand {
     Nothing,
     Call(Call),
     /// The scope should have auth, and what that should be cannot be worked out.
-    Hold(Hold),
+    Hold(Box<Hold>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -252,7 +252,8 @@ impl Builder<'_> {
         let demand = if broken_policies.is_empty() {
             call.map_or(Demand::Nothing, Demand::Call)
         } else {
-            Demand::Hold(Hold { broken_policies, intent, without: call, is_revoked: self.withholds_secret(&outcome) })
+            let is_revoked = self.withholds_secret(&outcome);
+            Demand::Hold(Hold { broken_policies, intent, without: call, is_revoked }.into())
         };
         let previews = previews.into_iter().map(|(preview, call)| (Arc::new(preview), call)).collect();
         Arc::new(Place { outcome, demand, previews })

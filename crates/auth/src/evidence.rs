@@ -78,16 +78,12 @@ impl StoredConfigs {
         let current = stored.filter(|stored| is_intact(stored) && wanted.is_none_or(|wanted| digest == Some(wanted)));
         Some(match (stored, current, refusal) {
             (_, Some(current), _) if is_live(current) => return None,
-            (_, Some(current), _) => {
-                match current.readable().and_then(|body| body.ready.as_ref()).filter(|ready| !ready.holds()) {
-                    Some(ready) if !LOADING.contains(&&*ready.reason) => {
-                        gap(format!("{address} says {ready}")).refused()
-                    }
-                    Some(ready) if called.is_some() => Gap::lag(format!("{address} says {ready}")),
-                    Some(ready) => Gap::absence(format!("{address} says {ready}")),
-                    None => gap(format!("waiting for Authorino to load {address}")),
-                }
-            }
+            (_, Some(current), _) => match current.readable().and_then(|body| body.unready.as_ref()) {
+                Some(ready) if !LOADING.contains(&&*ready.reason) => gap(format!("{address} says {ready}")).refused(),
+                Some(ready) if called.is_some() => Gap::lag(format!("{address} says {ready}")),
+                Some(ready) => Gap::absence(format!("{address} says {ready}")),
+                None => gap(format!("waiting for Authorino to load {address}")),
+            },
             (Some(stored), None, _) if !stored.meta.is_ours() => {
                 Gap::absence(format!("{address} is not Statute's, and holds the name that is needed; delete it"))
                     .refused()

@@ -49,15 +49,20 @@ pub struct Exported {
 impl Exports {
     /// The auth of a scope. One that was not known when this was written has its listener's.
     pub fn at(&self, scope: &Scope) -> Option<&Exported> {
+        self.named(&name(scope))
+    }
+
+    fn named(&self, name: &str) -> Option<&Exported> {
         let entries = self.entries();
-        entries.get(&name(scope)).or_else(|| entries.get(&listener_name(scope)))?.as_ref()
+        entries.get(name).or_else(|| entries.get(name.split_once(' ')?.0))?.as_ref()
     }
 
     /// Notes a scope's auth. A listener must be given before its routes' rules.
     pub fn set(&mut self, scope: &Scope, exported: Option<Exported>) {
-        if self.at(scope) != exported.as_ref() {
+        let name = name(scope);
+        if self.named(&name) != exported.as_ref() {
             let mut entries = self.entries.take().unwrap_or_default();
-            entries.insert(name(scope), exported);
+            entries.insert(name, exported);
             *self = Self { entries: entries.into(), ..Self::default() };
         }
     }
@@ -156,13 +161,9 @@ impl<'de> Deserialize<'de> for Exports {
 
 /// `web` for a listener, and `web HTTPRoute shop/cart checkout` for a rule on it.
 fn name(scope: &Scope) -> String {
-    let listener = listener_name(scope);
+    let listener = scope.listener().map(statute_topology::Listener::name_of).unwrap_or_default();
     match scope.rule() {
         Some(Target { kind, object, section: Some(rule) }) => format!("{listener} {kind} {object} {rule}"),
         _ => listener,
     }
-}
-
-fn listener_name(scope: &Scope) -> String {
-    scope.listener().map(statute_topology::Listener::name_of).unwrap_or_default()
 }

@@ -8,9 +8,9 @@ use crate::Key;
 pub type Difference<T> = (Option<Arc<T>>, Option<Arc<T>>);
 
 /// What differs between two lists that are sorted by `key`. An object that both share costs one comparison of pointers.
-pub fn differences<'a, T: Eq + 'a>(
+pub fn differences<'a, 'b, T: Eq + 'a + 'b>(
     old: impl IntoIterator<Item = &'a Arc<T>>,
-    new: impl IntoIterator<Item = &'a Arc<T>>,
+    new: impl IntoIterator<Item = &'b Arc<T>>,
     key: impl Fn(&T) -> Key,
 ) -> Vec<Difference<T>> {
     let order =

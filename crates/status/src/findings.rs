@@ -81,7 +81,7 @@ impl<R> Findings<R> {
 pub struct AllFindings<R> {
     by_gateway: BTreeMap<Key, Arc<[Finding<R>]>>,
     /// Each policy, with each Gateway and position where it has a finding.
-    positions: BTreeSet<(Key, Key, Position)>,
+    positions: BTreeSet<(Key, Arc<Key>, Position)>,
 }
 
 impl<R> Default for AllFindings<R> {
@@ -103,6 +103,7 @@ impl<R: Eq> AllFindings<R> {
             if std::ptr::eq(old, new) {
                 continue;
             }
+            let gateway = Arc::new(gateway.clone());
             let pairs = old.iter().merge_join_by(new, |old, new| old.position().cmp(&new.position()));
             let differing = pairs.filter(|pair| !matches!(pair, EitherOrBoth::Both(old, new) if old == new));
             for (old, new) in differing.map(EitherOrBoth::left_and_right) {
@@ -125,7 +126,7 @@ impl<R: Eq> AllFindings<R> {
     }
 
     fn presences(&self, policy: &Key) -> Box<[Presence<R>]> {
-        let from = self.positions.range((policy.clone(), Key::default(), (0, 0))..);
+        let from = self.positions.range((policy.clone(), Arc::default(), (0, 0))..);
         let own = from.take_while(|(own, ..)| own == policy).filter_map(|(_, gateway, position)| {
             let findings = self.by_gateway.get(gateway)?;
             findings.get(findings.binary_search_by_key(position, Finding::position).ok()?)

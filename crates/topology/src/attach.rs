@@ -7,8 +7,8 @@ use statute_object::{Body, Key, Labels, Meta, Objects};
 use statute_status::{Digest, GATEWAY_API, Scope, Target};
 
 use crate::{
-    Hostname, HttpRouteFilter, Listener, ListenerSet, Namespace, Route, RouteKind, RouteRule,
-    route::{ATTACHMENT_REASONS, ParentRef},
+    Hostname, HttpRouteFilter, Listener, Namespace, Route, RouteKind, RouteRule,
+    route::{ATTACHMENT_REASONS, ParentGroup, ParentKind, ParentRef},
 };
 
 /// A route on one listener.
@@ -159,10 +159,10 @@ impl RouteCandidate<'_> {
 
     fn resolve(&self, parent: &ParentRef) -> Option<Parent> {
         let key = Key::new(parent.namespace.as_ref().unwrap_or(&self.meta.namespace).clone(), parent.name.clone());
-        match parent.kind.as_deref() {
-            _ if parent.group.as_deref().is_some_and(|group| group != GATEWAY_API) => None,
-            None | Some("Gateway") => Some(Parent::Gateway(key)),
-            Some(kind) => (kind == ListenerSet::RESOURCE.kind).then_some(Parent::ListenerSet(key)),
+        match (parent.group, parent.kind) {
+            (Some(ParentGroup::Other), _) | (_, Some(ParentKind::Other)) => None,
+            (_, None | Some(ParentKind::Gateway)) => Some(Parent::Gateway(key)),
+            (_, Some(ParentKind::ListenerSet)) => Some(Parent::ListenerSet(key)),
         }
     }
 

@@ -38,7 +38,14 @@ impl<R> Default for AttachedPolicies<R> {
 
 impl<R: Eq> AttachedPolicies<R> {
     /// Takes in all policies, sorted by their keys. Returns those that have changed, or whose claim to a target may have.
-    pub fn update(&mut self, topology: &Topology, policies: &[Arc<Policy<R>>]) -> BTreeSet<Key> {
+    pub fn update<'a>(
+        &mut self,
+        topology: &Topology,
+        policies: impl IntoIterator<Item = &'a Arc<Policy<R>>>,
+    ) -> BTreeSet<Key>
+    where
+        R: 'a,
+    {
         let mut changes = differences(&self.sorted, policies, |policy| policy.key.clone());
         let has_moved =
             !Arc::ptr_eq(&std::mem::replace(&mut self.topology, topology.identity.clone()), &topology.identity);

@@ -201,12 +201,28 @@ pub struct GrpcMethod {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ParentRef {
-    pub(crate) group: Option<String>,
-    pub(crate) kind: Option<String>,
+    pub(crate) group: Option<ParentGroup>,
+    pub(crate) kind: Option<ParentKind>,
     pub(crate) namespace: Option<Arc<str>>,
     pub(crate) name: Arc<str>,
     pub(crate) section_name: Option<Arc<str>>,
     pub(crate) port: Option<u16>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub(crate) enum ParentGroup {
+    #[serde(rename = "gateway.networking.k8s.io")]
+    GatewayApi,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub(crate) enum ParentKind {
+    Gateway,
+    ListenerSet,
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Debug, PartialEq, Eq)]

@@ -167,6 +167,7 @@ impl Topology {
             .filter_map(|(listener, gateway)| Some((listener.listener_set()?.0.clone(), gateway.clone())))
             .collect();
         let mut topology = Self { listener_sets: extensions.listener_sets.clone(), ..Self::default() };
+        let mut routes = Vec::new();
         for (kind, meta, route) in http.chain(grpc) {
             let target = Target::new(kind.as_str(), meta.key());
             let Some(route) = route else {
@@ -189,7 +190,7 @@ impl Topology {
                 },
             });
             topology.missing_parent = topology.missing_parent.or(missing.map(|parent| (target.clone(), parent)));
-            topology.routes.insert(target, (kind, route.clone()));
+            routes.push((target, (kind, route.clone())));
             let gateways = candidate.parents().filter_map(|parent| match parent {
                 Parent::Gateway(gateway) => Some(gateway),
                 Parent::ListenerSet(set) => gateway_of_set.get(&set).cloned(),
@@ -205,6 +206,7 @@ impl Topology {
         for node in nodes.values_mut() {
             node.attachments.shrink_to_fit();
         }
+        topology.routes = routes.into_iter().collect();
         topology.nodes = nodes.into_iter().map(|(key, node)| (key, Arc::new(node))).collect();
         topology
     }

@@ -173,7 +173,7 @@ impl<T> Cache<T> {
 impl<T: Entry> Sink for Cache<T> {
     fn update(&self, update: Update<'_>) {
         let state = &mut *self.lock();
-        let mut changes = Vec::new();
+        let (mut changes, is_list) = (Vec::new(), matches!(update, Update::ListComplete));
         match update {
             Update::Listing => state.listing.clear(),
             Update::Listed(meta, json) => {
@@ -187,13 +187,12 @@ impl<T: Entry> Sink for Cache<T> {
             Update::Deleted(key) => changes.push((key, None)),
             // A list replaces everything: what vanished while the watch was down gets no event of its own.
             Update::ListComplete | Update::NotInstalled => {
-                let installed = matches!(update, Update::ListComplete);
-                let listed = Some(std::mem::take(&mut state.listing)).filter(|_| installed).unwrap_or_default();
+                let listed = Some(std::mem::take(&mut state.listing)).filter(|_| is_list).unwrap_or_default();
                 changes.extend(
                     state.entries.keys().filter(|key| !listed.contains_key(key)).map(|key| (key.clone(), None)),
                 );
                 changes.extend(listed.into_iter().map(|(key, entry)| (key, Some(entry))));
-                if state.installed.replace(installed) != Some(installed) {
+                if state.installed.replace(is_list) != Some(is_list) {
                     self.waker.wake();
                 }
             }
@@ -217,6 +216,10 @@ impl<T: Entry> Sink for Cache<T> {
                 entries.remove(&key);
                 state.changes.remove(&key);
             }
+        }
+        // Inserting in order leaves a B-tree's nodes half full. One that is collected has them full.
+        if let Some(entries) = Arc::get_mut(&mut state.entries).filter(|_| is_list) {
+            *entries = std::mem::take(entries).into_iter().collect();
         }
     }
 

@@ -1,10 +1,6 @@
 //! One term as leader: passes, and the writes that they lead to, in order of importance.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    future,
-    time::Duration,
-};
+use std::{collections::BTreeMap, future, time::Duration};
 
 use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use jiff::Timestamp;
@@ -22,7 +18,7 @@ use crate::{
     reconcile::{listed::ListedPolicies, state::ProcessState},
     status::{
         affected::AffectedConditions,
-        events::{Notice, QueuedEvent},
+        events::{EventQueue, Notice},
         queue::{StatusQueue, StatusWrite},
         startup_delay::StartupDelay,
     },
@@ -43,9 +39,6 @@ const RETRY_WRITERS: usize = 8;
 
 /// The most of those that may be marks and Events, which nobody waits for.
 const EVENT_WRITERS: usize = 2;
-
-/// Beyond this many waiting Events, new ones are dropped.
-const EVENT_BACKLOG: usize = 10_000;
 
 const WRITE_DEADLINE: Duration = Duration::from_secs(10);
 
@@ -89,7 +82,7 @@ pub(crate) struct LeaderLoop<'a, C: Controller> {
     /// Whether the last pass, if there was one, found nothing to write or to wait for.
     at_rest: bool,
     has_judged: bool,
-    events: VecDeque<Box<QueuedEvent>>,
+    events: EventQueue,
     /// The cause for each ConfigMap whose settings the last pass ignored.
     ignored_settings: BTreeMap<Key, String>,
     in_flight: FuturesUnordered<LocalBoxFuture<'a, (QueuedWrite, WriteOutcome)>>,
@@ -118,7 +111,7 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
             startup_delay: StartupDelay::new(Instant::now()),
             at_rest: false,
             has_judged: false,
-            events: VecDeque::new(),
+            events: EventQueue::default(),
             ignored_settings: BTreeMap::new(),
             in_flight: FuturesUnordered::new(),
         }
@@ -252,15 +245,13 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
         self.state.writer.metrics.set_settings_ignored(self.ignored_settings.keys().map(|key| &*key.name));
         for (map, cause) in pass.ignored_settings() {
             if before.get(&map.key()).is_none_or(|known| known != cause) {
-                self.queue_event(Notice::settings_ignored(cause), (Resource::CONFIG_MAP, map));
+                self.queue_event(Notice::settings_ignored(cause), (&Resource::CONFIG_MAP, map));
             }
         }
     }
 
-    fn queue_event(&mut self, notice: Notice, regarding: (Resource, &Meta)) {
-        if self.events.len() < EVENT_BACKLOG {
-            self.events.push_back(notice.regarding(regarding, Timestamp::now()).into());
-        } else {
+    fn queue_event(&mut self, notice: Notice, regarding: (&'static Resource, &Meta)) {
+        if !self.events.push(notice, regarding, Timestamp::now()) {
             self.state.writer.metrics.count_dropped_event();
         }
     }
@@ -332,7 +323,7 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
                 .affected
                 .next(now)
                 .map(QueuedWrite::Mark)
-                .or_else(|| Some(QueuedWrite::Event(self.events.pop_front()?.write(reporter))))
+                .or_else(|| self.events.next(reporter).map(QueuedWrite::Event))
             else {
                 alarms.extend(self.affected.due());
                 break;
@@ -380,7 +371,7 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
                     metrics.observe_programmed(took);
                 }
                 let Some(event) = status.event.filter(|_| *outcome == WriteOutcome::Done) else { return };
-                self.queue_event(event, (C::Kind::RESOURCE, &status.policy));
+                self.queue_event(event, (&C::Kind::RESOURCE, &status.policy));
             }
             QueuedWrite::Mark(write) => self.affected.finish(&write, outcome, now),
             QueuedWrite::Event(_) => {}

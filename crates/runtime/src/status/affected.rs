@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    rc::Rc,
     time::Duration,
 };
 
@@ -65,7 +66,7 @@ pub(crate) fn watch<K: PolicyKind>(mark_affected: MarkAffected, watches: &mut Wa
 /// An object, with the position of its type among the [`TargetStatuses`].
 type Address = (usize, Key);
 
-type ConditionPlace = (Address, Place);
+type ConditionPlace = Rc<(Address, Place)>;
 
 struct Attempts {
     /// Of the marks, and the object's generation.
@@ -81,18 +82,17 @@ pub(crate) struct AffectedConditions<'a> {
     objects: &'a TargetStatuses,
     by_policy: BTreeMap<Key, Box<[ConditionPlace]>>,
     by_object: BTreeSet<(ConditionPlace, Key)>,
-    /// The objects to look at, by when.
-    queue: DueQueue<Address>,
+    /// The objects to look at as soon as there is time, and those that wait for another attempt.
+    changed: BTreeSet<Address>,
+    retries: DueQueue<Address>,
     attempts: BTreeMap<Address, Attempts>,
-    started: Instant,
 }
 
 impl<'a> AffectedConditions<'a> {
     pub(crate) fn new(kind: &'static str, mark_affected: MarkAffected, objects: &'a TargetStatuses) -> Self {
-        let (mut queue, started) = (DueQueue::new(), Instant::now());
-        for (position, (_, cache)) in objects.iter().enumerate() {
-            cache.all().keys().for_each(|key| queue.push((position, key.clone()), started));
-        }
+        let all = objects.iter().enumerate().flat_map(|(position, (_, cache))| {
+            cache.all().keys().map(|key| (position, key.clone())).collect::<Vec<_>>()
+        });
         Self {
             condition: format!("kuadrant.io/{kind}Affected"),
             kind,
@@ -100,9 +100,9 @@ impl<'a> AffectedConditions<'a> {
             objects,
             by_policy: [].into(),
             by_object: [].into(),
-            queue,
+            changed: all.collect(),
+            retries: DueQueue::new(),
             attempts: [].into(),
-            started,
         }
     }
 
@@ -113,17 +113,19 @@ impl<'a> AffectedConditions<'a> {
         if let Some(verdict) = verdict.filter(|verdict| verdict.policy().mode == Mode::Protect) {
             for (path, confirmed) in verdict.programs() {
                 let positions = self.positions(&verdict.policy().targets, path);
-                now.extend(positions.filter(|position| confirmed || before.contains(position)));
+                now.extend(
+                    positions.filter_map(|position| before.get(&position).cloned().or(confirmed.then_some(position))),
+                );
             }
         }
-        for position @ (address, _) in before.symmetric_difference(&now) {
+        for position in before.symmetric_difference(&now) {
             let mark = (position.clone(), policy.clone());
             if now.contains(position) {
                 self.by_object.insert(mark);
             } else {
                 self.by_object.remove(&mark);
             }
-            self.queue.push(address.clone(), self.started);
+            self.changed.insert(position.0.clone());
         }
         self.by_policy.extend((!now.is_empty()).then(|| (policy.clone(), now.into_iter().collect())));
     }
@@ -137,23 +139,24 @@ impl<'a> AffectedConditions<'a> {
             } else {
                 target.section.clone().map_or(Place::Whole, Place::Listener)
             };
-            Some(((position, target.object.clone()), place))
+            Some(Rc::new(((position, target.object.clone()), place)))
         })
     }
 
     pub(crate) fn notice_changes(&mut self) {
         for (position, (_, cache)) in self.objects.iter().enumerate() {
-            cache.take_changes().into_iter().for_each(|key| self.queue.push((position, key), self.started));
+            self.changed.extend(cache.take_changes().into_iter().map(|key| (position, key)));
         }
     }
 
+    /// When to ask [`Self::next`] again, once it has had nothing.
     pub(crate) fn due(&self) -> Option<Instant> {
-        self.queue.due()
+        self.retries.due()
     }
 
     /// The next write that is due.
     pub(crate) fn next(&mut self, now: Instant) -> Option<Write> {
-        while let Some(address) = self.queue.pop(now) {
+        while let Some(address) = self.changed.pop_first().or_else(|| self.retries.pop(now)) {
             if let Some(write) = self.plan(&address, now) {
                 return Some(write);
             }
@@ -176,14 +179,14 @@ impl<'a> AffectedConditions<'a> {
         if let Some(pause) = pause {
             (attempts.count, attempts.next) = (attempts.count.saturating_sub(1), now + pause);
         }
-        self.queue.push(address, attempts.next);
+        self.retries.push(address, attempts.next);
     }
 
     fn wanted(&self, address: &Address) -> Wanted {
-        let affected = self.by_object.range(((address.clone(), Place::Whole), Key::default())..);
+        let affected = self.by_object.range((Rc::new((address.clone(), Place::Whole)), Key::default())..);
         let mut wanted = Wanted::new();
-        for ((_, place), policy) in affected.take_while(|((object, _), _)| object == address) {
-            wanted.entry(place.clone()).or_default().insert(policy.clone());
+        for (position, policy) in affected.take_while(|(position, _)| position.0 == *address) {
+            wanted.entry(position.1.clone()).or_default().insert(policy.clone());
         }
         wanted
     }
@@ -215,7 +218,7 @@ impl<'a> AffectedConditions<'a> {
             return None;
         }
         if now < attempts.next {
-            self.queue.push(address.clone(), attempts.next);
+            self.retries.push(address.clone(), attempts.next);
             return None;
         }
         attempts.next = now + FIRST_WAIT * 4_u32.pow(attempts.count);

@@ -1,6 +1,6 @@
 //! The Kubernetes Event that a change of status deserves, if any, and that for settings which are ignored.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, rc::Rc, sync::Arc};
 
 use jiff::Timestamp;
 use k8s_openapi::{
@@ -12,17 +12,25 @@ use statute_status::{ConditionStatus, ConditionType, Phase, PolicyStatus, contro
 
 pub(crate) const EVENTS: Resource = Resource::new("events.k8s.io", "v1", "Event", "events");
 
-#[derive(Debug)]
+/// Beyond this many waiting Events, new ones are dropped.
+const BACKLOG: usize = 10_000;
+
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Notice {
     warning: bool,
     reason: String,
     note: String,
 }
 
-/// It waits in this form, which takes a third of the memory of its write.
-pub(crate) struct QueuedEvent {
-    notice: Notice,
-    resource: Resource,
+/// The Events that have yet to be written.
+#[derive(Default)]
+pub(crate) struct EventQueue(VecDeque<Box<QueuedEvent>>);
+
+/// It waits in this form, which takes a fraction of the memory of its write.
+struct QueuedEvent {
+    /// Shared with the one before, where they say the same.
+    notice: Rc<Notice>,
+    resource: &'static Resource,
     object: Key,
     uid: Arc<str>,
     time: Timestamp,
@@ -51,15 +59,40 @@ impl Notice {
         let note = cause.get(..cause.floor_char_boundary(MOST)).unwrap_or_default().into();
         Self { warning: true, reason: "SettingsIgnored".into(), note }
     }
+}
 
-    pub(crate) fn regarding(self, (resource, object): (Resource, &Meta), time: Timestamp) -> QueuedEvent {
-        QueuedEvent { notice: self, resource, object: object.key(), uid: object.uid.clone(), time }
+impl EventQueue {
+    /// Returns whether there was room.
+    pub(crate) fn push(
+        &mut self,
+        notice: Notice,
+        (resource, object): (&'static Resource, &Meta),
+        time: Timestamp,
+    ) -> bool {
+        let has_room = self.0.len() < BACKLOG;
+        if has_room {
+            let same = self.0.back().map(|last| &last.notice).filter(|last| ***last == notice);
+            let notice = same.cloned().unwrap_or_else(|| notice.into());
+            self.0.push_back(
+                QueuedEvent { notice, resource, object: object.key(), uid: object.uid.clone(), time }.into(),
+            );
+        }
+        has_room
+    }
+
+    /// `reporter` is the kind and the replica.
+    pub(crate) fn next(&mut self, reporter: (&str, &str)) -> Option<Write> {
+        Some(self.0.pop_front()?.write(reporter))
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
     }
 }
 
 impl QueuedEvent {
     /// Each change gets an Event of its own. kube's recorder would fold it into a series and lose its note.
-    pub(crate) fn write(self, (kind, instance): (&str, &str)) -> Write {
+    fn write(self, (kind, instance): (&str, &str)) -> Write {
         let Self { notice, resource, object, uid, time } = self;
         let stem: String = object.name.chars().take(200).collect();
         let key = object.sibling(format!("{}.{}", stem.trim_end_matches(['.', '-']), Digest::of(&(&uid, kind, time))));
@@ -73,8 +106,8 @@ impl QueuedEvent {
             event_time: Some(MicroTime(time)),
             type_: Some(if notice.warning { "Warning" } else { "Normal" }.into()),
             action: Some("Reconcile".into()),
-            reason: Some(notice.reason),
-            note: Some(notice.note),
+            reason: Some(notice.reason.clone()),
+            note: Some(notice.note.clone()),
             reporting_controller: Some(controller_name(kind)),
             reporting_instance: Some(instance.into()),
             regarding: Some(ObjectReference {
