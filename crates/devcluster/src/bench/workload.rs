@@ -111,12 +111,13 @@ impl Workload {
 
         let gateways: Vec<_> =
             (0..routes.div_ceil(ROUTES_PER_GATEWAY)).map(|number| target("Gateway", &format!("g{number}"))).collect();
-        let overriding = [("A Gateway override lands", 50), ("That override is edited", 60)].map(|(name, most)| {
+        let edits = (60..65).map(|most| ("That override is edited", most));
+        let overriding = [("A Gateway override lands", 50)].into_iter().chain(edits).map(|(name, most)| {
             let spec = json!({"targetRefs": gateways, "overrides": {"limits": limits(most)}});
             let change = Some(object("kuadrant.io/v1", "RateLimitPolicy", "all", &spec));
             Step { name, change, is_small: false, expected: (routes + ADDED + 1, routes + ADDED) }
         });
-        workload.steps.extend(overriding.into_iter().filter(|_| limited == routes));
+        workload.steps.extend(overriding.filter(|_| limited == routes));
         workload
     }
 
