@@ -13,19 +13,22 @@ use statute_ratelimit::RateLimitPolicy;
 use statute_status::PolicyStatus;
 use statute_tokenratelimit::TokenRateLimitPolicy;
 
-/// The kinds that they read, with their own first.
+/// How many of [`WATCHED`] are users' own. The `ConfigMap`s among those have a plan's tiers.
+pub(crate) const GIVEN: usize = 10;
+
+/// The kinds that they read: the policies, what else users give, and then what is installed or written.
 pub const WATCHED: [&str; 20] = [
     "AuthPolicy",
     "RateLimitPolicy",
     "TokenRateLimitPolicy",
     "Namespace",
-    "GatewayClass",
     "Gateway",
     "ListenerSet",
     "HTTPRoute",
     "GRPCRoute",
     "HTTPRouteFilter",
     "ConfigMap",
+    "GatewayClass",
     "Secret",
     "Deployment",
     "Limitador",

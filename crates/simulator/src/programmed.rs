@@ -11,24 +11,10 @@ use statute_topology::Topology;
 
 use crate::{
     gateway::provider,
-    passes::{self, Process, WATCHED, authorino_confirms},
+    passes::{self, GIVEN, Process, WATCHED, authorino_confirms},
 };
 
 const BACKENDS: &str = "kuadrant-system";
-
-/// The kinds that are taken as they are given. The `ConfigMap`s are those with a plan's tiers.
-const GIVEN: [&str; 10] = [
-    "AuthPolicy",
-    "RateLimitPolicy",
-    "TokenRateLimitPolicy",
-    "Namespace",
-    "Gateway",
-    "ListenerSet",
-    "HTTPRoute",
-    "GRPCRoute",
-    "HTTPRouteFilter",
-    "ConfigMap",
-];
 
 /// Far more than it takes for AuthConfigs, exports, limits and filters to follow one another.
 const MAX_ROUNDS: usize = 40;
@@ -38,7 +24,9 @@ pub(crate) struct Programmed(Store);
 impl Programmed {
     pub(crate) fn new(given: &Store, topology: &Topology) -> anyhow::Result<Self> {
         let mut programmed = Self(Store::default());
-        for (kind, record) in GIVEN.into_iter().flat_map(|kind| given.all(kind).map(move |record| (kind, record))) {
+        for (kind, record) in
+            WATCHED.into_iter().take(GIVEN).flat_map(|kind| given.all(kind).map(move |record| (kind, record)))
+        {
             programmed.0.insert(kind, record.meta.clone(), record.json.clone());
         }
         for node in topology.gateways() {
