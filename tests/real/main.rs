@@ -40,7 +40,7 @@ mod shim;
 mod stack;
 #[path = "../e2e/tenant_cases.rs"]
 mod tenant_cases;
-#[path = "../e2e/test_env.rs"]
+#[path = "../e2e/test_env/mod.rs"]
 #[expect(dead_code, reason = "shared with the end-to-end tests")]
 mod test_env;
 

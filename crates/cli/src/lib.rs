@@ -12,6 +12,7 @@ mod diff;
 mod effect;
 mod evaluator;
 mod explain;
+mod explanation;
 mod files;
 mod graph;
 mod input;

@@ -11,6 +11,7 @@ pub mod client;
 pub mod envoy;
 pub mod llm;
 
+mod backend;
 mod binaries;
 mod chart;
 mod cluster;
@@ -31,6 +32,7 @@ mod tools;
 mod wait;
 mod watches;
 
+pub use backend::echo;
 pub use binaries::{build, real_program, workspace};
 pub use chart::render;
 pub use cluster::{Cluster, text};
@@ -42,7 +44,7 @@ pub use port::Port;
 pub use process::{Process, Signal};
 pub use prometheus::Prometheus;
 pub use proxy::{Call, Proxy};
-pub use servers::{Server, echo};
+pub use servers::Server;
 pub use stand_ins::{Gateways, IdentityProvider, PromptProxies, Quirks, StandInMode, StandIns, Switch, token};
 pub use tools::tool;
 pub use wait::eventually;

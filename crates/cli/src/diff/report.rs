@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Manifest,
     effect::{Kept, describe},
-    explain::write_scopes,
+    explanation::write_scopes,
     output::{self, BAD, GOOD, HEADING, TextOutput, WARNING, count},
     policy_summary::PolicySummary,
 };

@@ -11,7 +11,8 @@ use serde_json::Value;
 use serde_saphyr::{Error, Spanned};
 
 use super::{
-    MAX_BYTES, Reading,
+    Reading,
+    decode::MAX_BYTES,
     source::{Source, in_words, options},
 };
 use crate::{InputError, resources::all_read};

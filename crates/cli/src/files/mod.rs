@@ -1,5 +1,6 @@
 //! Reads files, folders, kustomizations and standard input into manifests.
 
+mod decode;
 mod documents;
 mod kustomize;
 pub(crate) mod locate;
@@ -7,6 +8,7 @@ mod objects;
 pub(crate) mod origin;
 mod outline;
 pub(crate) mod source;
+mod walk;
 
 use std::{
     collections::BTreeSet,
@@ -15,15 +17,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use glob::Pattern;
-use walkdir::{DirEntry, WalkDir};
 
+pub(crate) use self::decode::{Unreadable, text};
 use self::source::{Provenance, Source};
 use crate::{InputError, Manifest, kinds::POLICY_TYPES, output::count};
-
-/// The most bytes of one input.
-const MAX_BYTES: usize = 64 << 20;
 
 /// What to read.
 #[derive(Clone, Copy, Default)]
@@ -86,37 +84,6 @@ impl Files<'_> {
         }
         Ok(reading)
     }
-
-    /// The files with one of some endings, hidden ones aside. It counts the links that lead nowhere, or in a circle.
-    pub(crate) fn below(self, folder: &Path, endings: &[&str], dead: &mut usize) -> Result<Vec<PathBuf>, InputError> {
-        let is_shown = |entry: &DirEntry| {
-            let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            entry.depth() == 0 || !(is_hidden || self.excludes(entry.path(), folder))
-        };
-        let mut files = Vec::new();
-        for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
-            match entry {
-                Ok(entry) => {
-                    let name = entry.file_name().to_string_lossy().to_ascii_lowercase();
-                    let is_wanted = entry.file_type().is_file() && endings.iter().any(|ending| name.ends_with(ending));
-                    files.extend(is_wanted.then(|| entry.into_path()));
-                }
-                Err(error) if error.path().is_some_and(|path| self.excludes(path, folder)) => {}
-                Err(error) if error.path().is_some_and(Path::is_symlink) => *dead += 1,
-                Err(error) => return Err(InputError::new(folder.display(), None, error)),
-            }
-        }
-        let lack =
-            || InputError::new(folder.display(), None, format!("the folder has no {} file", endings.join(" or ")));
-        Some(files).filter(|files| !files.is_empty()).ok_or_else(lack)
-    }
-
-    /// By its name, its path as it is shown, or its path below the folder.
-    fn excludes(self, path: &Path, folder: &Path) -> bool {
-        let below = [Path::new("."), folder].map(|start| path.strip_prefix(start).ok());
-        let mut forms = [Some(path), path.file_name().map(Path::new)].into_iter().chain(below).flatten();
-        forms.any(|form| self.exclude.iter().any(|pattern| pattern.matches_path(form)))
-    }
 }
 
 impl Reading {
@@ -156,31 +123,4 @@ impl Reading {
             }
         }
     }
-}
-
-pub(crate) struct Unreadable {
-    pub(crate) line: Option<u64>,
-    pub(crate) cause: String,
-    /// As much of the text as can be made out.
-    lossy: String,
-}
-
-/// A byte order mark selects UTF-16. Anything else must be UTF-8.
-pub(crate) fn text(input: io::Result<impl Read>) -> Result<String, Unreadable> {
-    let (mut bytes, whole) = (Vec::new(), |cause| Unreadable { line: None, cause, lossy: String::new() });
-    let decode = |input| {
-        let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-        decoder.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)
-    };
-    if input.and_then(decode).map_err(|error| whole(error.to_string()))? > MAX_BYTES {
-        return Err(whole(format!("it is larger than {} MiB, which is the most", MAX_BYTES >> 20)));
-    }
-    String::from_utf8(bytes).map_err(|error| {
-        let valid = error.as_bytes().get(..error.utf8_error().valid_up_to()).unwrap_or_default();
-        Unreadable {
-            line: Some(valid.split(|byte| *byte == b'\n').count() as u64),
-            cause: "this is not UTF-8; save the file as UTF-8".into(),
-            lossy: String::from_utf8_lossy(error.as_bytes()).into(),
-        }
-    })
 }

@@ -1,14 +1,12 @@
 //! A cluster with its stand-ins, and a watch that checks every status that is ever stored there.
 
+mod barrier;
+mod programs;
+mod status;
+
 use std::{
     collections::BTreeMap,
-    io::Write,
-    path::PathBuf,
-    process::{Command, Output, Stdio},
-    sync::{
-        Arc, LazyLock, Mutex,
-        atomic::{AtomicUsize, Ordering},
-    },
+    sync::{Arc, Mutex, atomic::AtomicUsize},
 };
 
 use anyhow::{Context, bail, ensure};
@@ -19,10 +17,11 @@ use kube::{
     runtime::{WatchStreamExt, watcher},
 };
 use serde_json::Value;
-use statute_devcluster::{Call, Cluster, Controller, Gateways, Proxy, StandIns, build, eventually};
-use statute_status::{ConditionType, Phase, PolicyStatus, invariants};
+use statute_devcluster::{Cluster, Controller, Gateways, Proxy, StandIns, eventually};
+use statute_status::{Phase, PolicyStatus};
 use tokio::task::JoinSet;
 
+pub(crate) use self::{programs::*, status::*};
 use crate::shim::{Loaded, Request};
 
 pub(crate) const RATE_LIMIT: &str = "RateLimitPolicy";
@@ -47,83 +46,8 @@ pub(crate) fn request(path: &str) -> Request {
     Request { host: "web.test".into(), ..Request::get(path) }
 }
 
-pub(crate) const BUILD_FLAGS: [&str; 4] = ["--bins", "--examples", "--test", env!("CARGO_CRATE_NAME")];
-
-pub(crate) fn binary(name: &str) -> Command {
-    static BINARIES: LazyLock<BTreeMap<String, PathBuf>> = LazyLock::new(|| build(&BUILD_FLAGS).unwrap());
-    let mut command = Command::new(&BINARIES[name]);
-    command.current_dir(statute_devcluster::workspace());
-    command
-}
-
-pub(crate) fn controller(kind: &str) -> Command {
-    binary(&format!("{}-controller", kind.to_lowercase()))
-}
-
-/// Runs the command line.
-pub(crate) fn statute(arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
-    let mut child = binary("statute")
-        .args(arguments)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
-    child.wait_with_output().unwrap()
-}
-
-/// The exit code and all that it prints.
-pub(crate) fn said(arguments: &[&str], input: &str) -> String {
-    let Output { status, stdout, stderr } = statute(arguments, input);
-    format!("exit {}\n{}", status.code().unwrap(), String::from_utf8([stdout, stderr].concat()).unwrap())
-}
-
-/// What it prints with `-o json`.
-pub(crate) fn data(arguments: &[&str], input: &str) -> Value {
-    let output = statute(&[arguments, &["-o", "json"]].concat(), input);
-    serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)))
-}
-
-/// A folder with some files, each by its path.
-pub(crate) fn folder(files: &[(&str, &str)]) -> tempfile::TempDir {
-    let folder = tempfile::Builder::new().prefix("statute").tempdir().unwrap();
-    for (name, text) in files {
-        let path = folder.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, text).unwrap();
-    }
-    folder
-}
-
-pub(crate) fn checked(status: &Value) -> PolicyStatus {
-    let status = serde_json::from_value(status.clone()).unwrap();
-    assert_eq!(invariants::check(&status), Ok(()), "{status:#?}");
-    status
-}
-
-/// What Flux makes of a custom resource, by the rules of kstatus.
-pub(crate) fn kstatus(object: &Value) -> &'static str {
-    let (status, generation) = (&object["status"], &object["metadata"]["generation"]);
-    let mut holding = status["conditions"].as_array().into_iter().flatten().filter(|one| one["status"] == "True");
-    match holding.find_map(|one| ["Reconciling", "Stalled"].into_iter().find(|r#type| one["type"] == *r#type)) {
-        _ if status.get("observedGeneration").is_some_and(|observed| observed != generation) => "InProgress",
-        Some("Reconciling") => "InProgress",
-        Some(_) => "Failed",
-        None => "Current",
-    }
-}
-
 pub(crate) fn yaml(text: &str) -> Value {
     serde_saphyr::from_str(text).unwrap()
-}
-
-pub(crate) fn reason(status: &PolicyStatus, r#type: ConditionType) -> &str {
-    status.condition(r#type).map_or("-", |condition| &condition.reason)
-}
-
-pub(crate) fn missing(status: &PolicyStatus) -> Vec<String> {
-    status.missing_refs.iter().map(ToString::to_string).collect()
 }
 
 fn summary(object: &Value) -> String {
@@ -315,62 +239,6 @@ impl TestEnv {
         phases.dedup();
         phases
     }
-
-    /// Returns once the controller has seen all that has been stored so far, and has nothing more to write about it.
-    ///
-    /// Each round waits until every watch has been sent its events, and then has the controller make a pass. That is
-    /// repeated until a round goes by in which no controller changes anything.
-    pub(crate) async fn barrier(&self, kind: &str) {
-        let mut changes = self.proxy.until_caught_up().await.unwrap();
-        for _ in 0..50 {
-            self.until_pass(kind).await;
-            let now = self.proxy.until_caught_up().await.unwrap();
-            if std::mem::replace(&mut changes, now) == now {
-                return;
-            }
-        }
-        panic!("the controllers do not come to rest: {:#?}", self.take_writes());
-    }
-
-    /// Once the controller has settled, its further passes write nothing.
-    pub(crate) async fn assert_no_more_writes(&self, kind: &str) {
-        self.barrier(kind).await;
-        self.take_writes();
-        self.barrier(kind).await;
-        assert_eq!(self.take_writes(), [""; 0]);
-    }
-
-    /// Applies a policy without a target and waits for that one's Event, which starts after every other write.
-    async fn until_pass(&self, kind: &str) {
-        let name = format!("barrier-{}", self.barriers.fetch_add(1, Ordering::Relaxed));
-        let body = match kind {
-            TLS => "issuerRef: {name: any}",
-            AUTH => "rules: {response: {}}",
-            DNS => "delegate: false",
-            OIDC => "provider: {clientID: ''}",
-            PLAN => "plans: []",
-            _ => "limits: {any: {}}",
-        };
-        self.apply(&[&crate::manifests::policy(kind, &name, "Gateway/absent", body)
-            .replace("namespace: shop", "namespace: statute-system")])
-            .await;
-        let has_event = async || {
-            let events = self.cluster.list("Event").await?;
-            events
-                .iter()
-                .any(|event| event["regarding"]["name"] == *name && event["regarding"]["kind"] == kind)
-                .then_some(())
-                .context("there is none")
-        };
-        eventually("the barrier's Event", has_event).await.unwrap();
-    }
-
-    /// The paths written through the proxy since this was last asked, barriers and Events aside.
-    pub(crate) fn take_writes(&self) -> Vec<String> {
-        let calls = self.proxy.take_calls().into_iter().filter(Call::is_write);
-        let paths = calls.map(|call| format!("{} {}", call.method, call.uri.split('?').next().unwrap()));
-        paths.filter(|path| !path.contains("/barrier-") && !path.ends_with("/events")).collect()
-    }
 }
 
 impl Drop for TestEnv {
@@ -381,28 +249,4 @@ impl Drop for TestEnv {
             }
         }
     }
-}
-
-/// Waits until the sum of the series that begin with `series` meets a condition.
-pub(crate) async fn until_metric(controller: &Controller, series: &str, holds: impl Fn(u64) -> bool) {
-    let attempt = async || {
-        let metrics = controller.metrics().await?;
-        let values: Vec<u64> = metrics
-            .lines()
-            .filter(|line| line.starts_with(series))
-            .filter_map(|line| line.rsplit(' ').next()?.parse().ok())
-            .collect();
-        ensure!(!values.is_empty() && holds(values.iter().sum()), "it is {values:?}");
-        Ok(())
-    };
-    eventually(series, attempt).await.unwrap();
-}
-
-/// The controller has logged nothing above `INFO`.
-pub(crate) fn assert_calm(controller: &Controller) {
-    let log = controller.log();
-    assert!(
-        log.lines().all(|line| serde_json::from_str::<Value>(line).is_ok_and(|line| line["level"] == "INFO")),
-        "{log}"
-    );
 }
