@@ -35,7 +35,8 @@ impl Template {
     /// From a whole event, with the position of its text between the quotes.
     pub(super) fn new(event: &[u8], text: Range<usize>) -> Option<Self> {
         let (opening, rest) = event.get(..text.start).zip(event.get(text.end..))?;
-        if event.len() > MAX_EVENT || memmem::find(opening, NULL_USAGE).is_some() {
+        let null_usage = memmem::find(event, NULL_USAGE);
+        if event.len() > MAX_EVENT || null_usage.is_some_and(|position| position < text.end) {
             return None;
         }
         let padded = memmem::rfind(rest, PADDING).and_then(|start| {
@@ -43,7 +44,7 @@ impl Template {
             after_string(padding).filter(|end| end.trim_ascii_end() == b"\"}").map(|end| (closing, Some(end.into())))
         });
         let (closing, after_padding) = padded.unwrap_or((rest, None));
-        let null_usage = memmem::find(closing, NULL_USAGE);
+        let null_usage = null_usage.map(|position| position - text.end);
         Some(Self { opening: opening.into(), closing: closing.into(), after_padding, null_usage })
     }
 
