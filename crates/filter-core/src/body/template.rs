@@ -34,9 +34,10 @@ pub(super) struct Repeat {
 impl Template {
     /// From a whole event, with the position of its text between the quotes.
     pub(super) fn new(event: &[u8], text: Range<usize>) -> Option<Self> {
-        let (opening, rest) = event.get(..text.start).zip(event.get(text.end..))?;
+        let (opening, rest) =
+            event.get(..text.start).zip(event.get(text.end..)).filter(|_| event.len() <= MAX_EVENT)?;
         let null_usage = memmem::find(event, NULL_USAGE);
-        if event.len() > MAX_EVENT || null_usage.is_some_and(|position| position < text.end) {
+        if null_usage.is_some_and(|position| position < text.end) {
             return None;
         }
         let padded = memmem::rfind(rest, PADDING).and_then(|start| {
