@@ -7,7 +7,7 @@ use statute_simulator::passes::WATCHED;
 use statute_status::Phase;
 
 use crate::{
-    manifests::{entries, limit, policy, route},
+    manifests::{auth, entries, limit, policy, route},
     random::{number, picker},
     routes::gateway,
     test_env::{AUTH, RATE_LIMIT, TOKENS, yaml},
@@ -147,4 +147,18 @@ fn a_route_keeps_a_shared_limit_that_others_still_use_until_its_own_is_served() 
     assert!(report(&mut world, 0).contains("limit.all__"));
     assert_eq!(world.status(RATE_LIMIT, "shop/b").unwrap().phase, Some(Phase::Pending));
     assert!(report(&mut world, 1).contains("limit.b__"));
+}
+
+#[test]
+fn a_fragment_is_left_to_its_own_controller_at_first_and_composed_by_another_if_that_is_down() {
+    let mut world = World::new(true, &[]);
+    world.apply([yaml(&auth("b", "true"))]);
+    world.round();
+    drop(world.processes.remove(0));
+    world.settle();
+    assert_eq!(world.actions("shop/b", "", ""), json!([]));
+
+    world.clock += 1;
+    world.settle();
+    assert_eq!(world.actions("shop/b", "", ""), json!([[Action::Unavailable]]));
 }

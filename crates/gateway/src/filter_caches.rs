@@ -11,7 +11,7 @@ use crate::{
     Filters, Provider, ProviderFlags, Source,
     form::Form,
     fragment::FragmentMap,
-    installation::KnownSettings,
+    installation::{HEAD_START, KnownSettings},
     known::KnownFilters,
     native::module::{self, ModuleMap, ModuleSetting},
     prefetch,
@@ -34,6 +34,8 @@ pub struct FilterCaches {
     pub(crate) switched: RefCell<Grace<Key>>,
     /// By Gateway, how long its proxies have had to fetch the next module.
     pub(crate) prefetching: RefCell<Grace<Key>>,
+    /// By Gateway and the numbers of its fragments, how long another source's controller has had to compose the filter.
+    pub(crate) composing: RefCell<Grace<(Key, BTreeMap<Source, u64>)>>,
     pub(crate) proxies: RefCell<ProxyState>,
     known: RefCell<KnownFilters>,
 }
@@ -58,6 +60,7 @@ impl FilterCaches {
             wanted_since: RefCell::default(),
             switched: Grace::new(flags.grace_period).into(),
             prefetching: Grace::new(prefetch::PERIOD).into(),
+            composing: Grace::new(HEAD_START).into(),
             proxies: ProxyState::new(watches.waker()).into(),
             known: RefCell::default(),
         }

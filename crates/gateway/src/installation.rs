@@ -1,6 +1,9 @@
 //! One Gateway's filter under one provider: the writes that it needs, and how far it has come.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use statute_object::{Address, Body, Canonical, Digest, Meta, Pass, Write};
 use statute_status::Gap;
@@ -24,6 +27,10 @@ use crate::{
 /// Kuadrant's labels. Our objects carry them too, for the tools that select by them.
 pub(crate) const KUADRANT: (&str, &str) = ("kuadrant.io/managed", "true");
 pub(crate) const WASM: &str = "kuadrant.io/wasm";
+
+/// How long a fragment's own controller has to put it in the filter before the others do. If all wrote at once, all but one
+/// would get a conflict.
+pub(crate) const HEAD_START: Duration = Duration::from_millis(500);
 
 /// The settings as the caches have them, each with its number.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -204,6 +211,9 @@ impl Installation<'_> {
                 pass.writes.extend(all.map(|(address, filter)| Write::delete(address.resource, &filter.meta)));
                 self.found.filter.as_ref().map(|_| Gap::lag(waiting))
             }
+            Composition::New(Plugin::Native { .. }, record) if self.leaves_to_others(source, &record, caches, pass) => {
+                Some(Gap::lag(waiting))
+            }
             Composition::New(plugin, record) => {
                 Some(self.write_filter(&plugin, prefetch.as_ref(), *record, waiting, pass))
             }
@@ -218,6 +228,16 @@ impl Installation<'_> {
     /// Where the gateway gets a module, or with none given, wasm-shim.
     pub(crate) fn address_of(&self, module: Option<&NumberedModule>) -> Module {
         module.map_or_else(|| self.settings().shim(), |numbered| numbered.module.clone())
+    }
+
+    /// Whether only other sources have something new for a sound filter, and their [`HEAD_START`] lasts.
+    fn leaves_to_others(&self, source: Source, next: &Record, caches: &FilterCaches, pass: &mut Pass<'_>) -> bool {
+        let is_theirs = |Present { record, intact, .. }: Present<'_>| {
+            intact && record.sequences != next.sequences && record.sequences.get(&source) == next.sequences.get(&source)
+        };
+        self.form() == Some(Form::Native)
+            && self.present().is_some_and(is_theirs)
+            && caches.composing.borrow_mut().lasts((self.node.key().clone(), next.sequences.clone()), pass)
     }
 
     fn write_filter(

@@ -63,6 +63,7 @@ impl Filters<'_> {
         pass.writes.extend(orphans.map(|(_, map)| Write::delete(FragmentMap::RESOURCE, &map.meta)));
         self.caches.switched.borrow_mut().sweep();
         self.caches.prefetching.borrow_mut().sweep();
+        self.caches.composing.borrow_mut().sweep();
         self.caches.report_void_settings(pass);
         self.proxies.sweep(|gateway| {
             self.fragments.contains_key(&self.caches.fragment_key(self.source, Form::Native, gateway))
