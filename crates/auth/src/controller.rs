@@ -202,7 +202,7 @@ impl AuthController {
             earlier_exports,
             earlier,
         };
-        self.decisions.get(node.key(), inputs, DecisionInputs::decide)
+        self.decisions.revise(node.key(), inputs, DecisionInputs::revise)
     }
 
     fn report_open_rules(&mut self, demanded: &[Demanded<'_>], view: &View<'_>, pass: &mut Pass<'_>) {

@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// All that [`Decisions`] depend on.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub(crate) struct DecisionInputs {
     pub(crate) node: Arc<GatewayNode>,
@@ -60,7 +60,7 @@ pub(crate) struct DecisionInputs {
     pub(crate) filter_lags: bool,
 }
 
-#[derive(Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct Decisions {
     /// Whether the filter needs the login service.
     pub(crate) has_sessions: bool,
@@ -82,7 +82,7 @@ pub(crate) struct Decisions {
     sound_whens: BTreeMap<Arc<str>, bool>,
 }
 
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Decision {
     pub(crate) outcome: Arc<Outcome<AuthRule>>,
     /// The AuthConfig that has, or will have, the rules that are not blocked.
@@ -135,8 +135,21 @@ impl Decisions {
 }
 
 impl DecisionInputs {
+    /// The `last` decisions stand if all that is new is that they have been published.
+    pub(crate) fn revise(&self, last: Option<(&Self, &Decisions)>) -> Decisions {
+        let stands = |(known, last): &(&Self, &Decisions)| {
+            // Tiers are exported, and frozen AuthConfigs released, only once the table is out.
+            let awaits_table = self.demands.has_plans || !last.frozen.is_empty();
+            let (earlier, earlier_exports) = (known.earlier.clone(), known.earlier_exports.clone());
+            !awaits_table
+                && (&last.tables, &last.exports) == (&self.earlier, &self.earlier_exports)
+                && **known == Self { earlier, earlier_exports, ..self.clone() }
+        };
+        last.filter(stands).map_or_else(|| self.decide(), |(_, last)| last.clone())
+    }
+
     /// A namespace that is past its share loses its monitor policies, and then its newest.
-    pub(crate) fn decide(&self) -> Decisions {
+    fn decide(&self) -> Decisions {
         let lay_out = |refused: &Refused| Attempt { inputs: self, decisions: self.decide_without(refused) };
         let (attempt, _, size) =
             budget::claims(&self.node, &self.demands).fit(self.room.budget(), &self.shares, lay_out);
@@ -229,7 +242,7 @@ impl DecisionInputs {
                 }
                 (denial, Decision::refused(&place.outcome, &cause))
             }
-            None => self.protect(place, before, exports.at(place.outcome.scope()), all),
+            None => self.protect(place, before, &|| exports.at(place.outcome.scope()), all),
         };
         let (mut actions, mut decisions) = (Vec::from_iter(action), vec![decision]);
         for (preview, call) in &place.previews {
@@ -262,12 +275,12 @@ impl DecisionInputs {
         }
     }
 
-    /// The action and the decision of the protect policies.
-    fn protect<'a>(
+    /// The action and the decision of the protect policies. `had` finds what the place last exported.
+    fn protect<'a, 'e>(
         &self,
         place: &Place,
         before: &impl Fn() -> Vec<&'a Action>,
-        had: Option<&Exported>,
+        had: &impl Fn() -> Option<&'e Exported>,
         all: &mut Decisions,
     ) -> (Option<Action>, Decision) {
         let (mut outcome, scope) = (place.outcome.clone(), place.outcome.scope());
@@ -281,7 +294,7 @@ impl DecisionInputs {
                 all.closes_scopes |= before.is_empty();
                 // Another route's auth may be what these requests had, but it is no substitute for their own.
                 // Nor is their own once it has been rewritten for the place that its policy has moved to.
-                let old = earlier(&before, had, &mut all.sound_whens);
+                let old = earlier(&before, had(), &mut all.sound_whens);
                 let usable = old.as_ref().filter(|old| {
                     *old.name == call.config.name
                         || self.is_of_path(old, &place.outcome)
@@ -293,7 +306,7 @@ impl DecisionInputs {
             }
             Demand::Hold(hold) => {
                 (all.provisional, all.closes_scopes) = (true, true);
-                let old = earlier(&before(), had, &mut all.sound_whens);
+                let old = earlier(&before(), had(), &mut all.sound_whens);
                 let stays =
                     old.as_ref().filter(|old| self.chain(old).is_some_and(|chain| hold.is_unchanged_since(&chain)));
                 all.frozen.extend(old.as_ref().filter(|old| old.own && stays.is_none()).map(|old| old.name.clone()));
@@ -317,14 +330,14 @@ impl DecisionInputs {
     }
 
     /// What to tell the other controllers of a scope that gets this call. While Authorino loads an edit, what was last exported stays.
-    fn exported(&self, called: Option<&Arc<str>>, had: Option<&Exported>) -> Exported {
+    fn exported<'e>(&self, called: Option<&Arc<str>>, had: &impl Fn() -> Option<&'e Exported>) -> Exported {
         let Some(name) = called else { return Exported::default() };
         let live = self.confirmed.get(name).or_else(|| self.stored.get(name).filter(|stored| is_live(stored)));
         let live = live.and_then(|stored| stored.readable());
-        let mut exported = live.map(|live| &live.exports).or(had).cloned().unwrap_or_default();
+        let mut exported = live.map(|live| live.exports.clone()).or_else(|| had().cloned()).unwrap_or_default();
         // A limit is confirmed through the filter anyway. For a tier, this is the only confirmation.
-        let is_in_filter = !self.filter_lags && had.is_some_and(|had| had.config.as_ref() == called);
-        exported.tiers.retain(|id| is_in_filter || had.is_some_and(|had| had.tiers.contains(id)));
+        let is_in_filter = |had: &Exported| !self.filter_lags && had.config.as_ref() == called;
+        exported.tiers.retain(|id| had().is_some_and(|had| is_in_filter(had) || had.tiers.contains(id)));
         Exported { config: Some(name.clone()), ..exported }
     }
 
