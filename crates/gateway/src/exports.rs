@@ -7,14 +7,11 @@ use std::{
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
+use statute_filter_core::table;
 use statute_object::Key;
 use statute_status::{Scope, Target};
 
-use crate::{
-    Usage,
-    native::{fragment::packed, table::packed_size},
-    tables::namespace_in,
-};
+use crate::{Usage, native::table::packed_size, tables::namespace_in};
 
 /// The exports of each Gateway.
 pub type ExportsByGateway = BTreeMap<Key, Arc<Exports>>;
@@ -26,6 +23,7 @@ pub type ExportsByGateway = BTreeMap<Key, Arc<Exports>>;
 pub struct Exports {
     entries: OnceLock<Entries>,
     json: OnceLock<Box<RawValue>>,
+    packed: OnceLock<Arc<str>>,
     without_configs: OnceLock<Arc<Self>>,
 }
 
@@ -104,7 +102,12 @@ impl Exports {
     }
 
     pub(crate) fn packed_size(&self) -> usize {
-        packed_size(&packed(self), self.json().get().len())
+        packed_size(self.packed(), self.json().get().len())
+    }
+
+    /// As a fragment of format 2 holds them.
+    pub(crate) fn packed(&self) -> &str {
+        self.packed.get_or_init(|| table::pack(self.json().get().as_bytes()).into())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -113,7 +116,7 @@ impl Exports {
 
     /// The same, in the least memory.
     pub fn compact(&self) -> Self {
-        Self::from_json(self.json().to_owned())
+        Self { packed: self.packed.clone(), ..Self::from_json(self.json().to_owned()) }
     }
 
     /// From the very text that [`Serialize`] gave. Any other has no entries.
@@ -163,7 +166,9 @@ impl<'de> Deserialize<'de> for Exports {
 fn name(scope: &Scope) -> String {
     let listener = scope.listener().map(statute_topology::Listener::name_of).unwrap_or_default();
     match scope.rule() {
-        Some(Target { kind, object, section: Some(rule) }) => format!("{listener} {kind} {object} {rule}"),
+        Some(Target { kind, object: Key { namespace, name }, section: Some(rule) }) => {
+            [&listener, " ", kind, " ", namespace, "/", name, " ", rule].concat()
+        }
         _ => listener,
     }
 }

@@ -53,12 +53,8 @@ impl NativeFragment {
     }
 }
 
-pub(crate) fn packed(exports: &Exports) -> String {
-    table::pack(&serde_json::to_vec(exports).unwrap_or_default())
-}
-
 fn pack<S: Serializer>(exports: &Exports, serializer: S) -> Result<S::Ok, S::Error> {
-    packed(exports).serialize(serializer)
+    exports.packed().serialize(serializer)
 }
 
 fn unpack<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<Exports>, D::Error> {

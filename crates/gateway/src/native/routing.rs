@@ -2,19 +2,19 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
 use statute_expr::pattern;
 use statute_filter_core::table::{self, Listener, Pattern, Route, Table};
 use statute_status::Target;
-use statute_topology::{Hostname, Match, MatchType, PathMatch, PathType, ValueMatch};
+use statute_topology::{GatewayNode, Hostname, Match, MatchType, PathMatch, PathType, ValueMatch};
 
 use crate::{
     Action, Call, Layout, Origin, Provider, Refused,
     native::{action::lowered, table::PackedTable},
-    provider::route_order::NameIndex,
+    provider::route_order::{NameIndex, Uncertainty},
     tables::enclosing,
     unlisted::Unlisted,
 };
@@ -81,17 +81,23 @@ impl Layout<'_> {
         lists: &mut ActionLists<'a>,
     ) -> Vec<Route> {
         let (implementation, names) = (self.provider.implementation(), NameIndex::new(self.site));
-        let (joined, mut ranked) = (self.joined_hosts(&names), Vec::new());
+        let facts = self
+            .site
+            .rules()
+            .flat_map(|(attachment, rule)| attachment.hostnames.iter().map(|host| names.facts(attachment, rule, host)));
+        let uncertainties: Vec<_> = facts.map(|facts| implementation.uncertainty(&facts)).collect();
+        let (joined, mut uncertainties) = (joined_hosts(self.site, &uncertainties), uncertainties.as_slice());
+        let mut ranked = Vec::with_capacity(self.rules.len());
         let positions: HashMap<_, _> = listeners.iter().map(|listener| &listener.name).zip(0..).collect();
         for ((attachment, rule), actions) in self.site.rules().zip(&self.rules) {
             let (name, is_refused) = (&attachment.listener.name, refused.has_route(attachment));
+            let uncertainties = uncertainties.split_off(..attachment.hostnames.len()).unwrap_or_default();
             if is_refused && actions.is_empty() {
                 continue;
             }
             let Some(&listener) = positions.get(name) else { continue };
             let mut alike: BTreeMap<_, Vec<String>> = BTreeMap::new();
-            for host in &attachment.hostnames {
-                let uncertainty = implementation.uncertainty(&names.facts(attachment, rule, host));
+            for (host, uncertainty) in attachment.hostnames.iter().zip(uncertainties) {
                 let own = uncertainty.lists.iter().filter(|_| joined.contains(&(name, host)));
                 let own: Vec<String> = own.map(|list| list.as_str().into()).collect();
                 alike.entry((uncertainty.may_be_skipped || is_refused, own)).or_default().push(host.as_str().into());
@@ -118,21 +124,18 @@ impl Layout<'_> {
             }
         }
         // The sort is stable, which leaves ties within a route to the first rule.
-        ranked.sort_by_key(|(rank, _)| *rank);
+        ranked.sort_by_cached_key(|(rank, _)| *rank);
         ranked.into_iter().map(|(_, route)| route).collect()
     }
+}
 
-    /// The virtual hosts, by listener, that the gateway joins from several lists in an order of its own.
-    fn joined_hosts(&self, names: &NameIndex<'_>) -> HashSet<(&Arc<str>, &Hostname)> {
-        let mut lists: HashMap<_, BTreeSet<Hostname>> = HashMap::new();
-        for (attachment, rule) in self.site.rules() {
-            for host in &attachment.hostnames {
-                let own = self.provider.implementation().uncertainty(&names.facts(attachment, rule, host)).lists;
-                lists.entry((&attachment.listener.name, host)).or_default().extend(own.iter().cloned());
-            }
-        }
-        lists.into_iter().filter(|(_, lists)| lists.len() > 1).map(|(host, _)| host).collect()
-    }
+/// The virtual hosts, by listener, that the gateway joins from several lists in an order of its own. There is an uncertainty for
+/// each hostname of each rule.
+fn joined_hosts<'a>(node: &'a GatewayNode, uncertainties: &[Uncertainty]) -> BTreeSet<(&'a Arc<str>, &'a Hostname)> {
+    let hosts = node.rules().flat_map(|(route, _)| route.hostnames.iter().map(|host| (&route.listener.name, host)));
+    let mut first_lists = HashMap::new();
+    let lists = hosts.zip(uncertainties).flat_map(|(host, own)| own.lists.iter().map(move |list| (host, list)));
+    lists.filter(|&(host, list)| *first_lists.entry(host).or_insert(list) != list).map(|(host, _)| host).collect()
 }
 
 /// Each distinct list of actions, once.

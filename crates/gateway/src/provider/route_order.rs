@@ -62,18 +62,17 @@ impl RouteFacts<'_> {
 /// A Gateway's listeners and routes, indexed for [`RouteFacts`].
 pub(crate) struct NameIndex<'a> {
     listeners: BTreeSet<(u16, Hostname)>,
-    grpc_routes: BTreeSet<&'a Key>,
-    http_routes: BTreeSet<&'a Key>,
+    /// The names that both an HTTPRoute and a GRPCRoute have.
+    shared_names: BTreeSet<&'a Key>,
 }
 
 impl<'a> NameIndex<'a> {
     pub(crate) fn new(node: &'a GatewayNode) -> Self {
-        let routes =
-            |kind| node.attachments.iter().filter(|route| route.kind == kind).map(|route| &route.key).collect();
+        let routes = |kind| node.attachments.iter().filter(move |route| route.kind == kind).map(|route| &route.key);
+        let grpc_routes: BTreeSet<_> = routes(RouteKind::Grpc).collect();
         Self {
             listeners: node.http_listeners().map(|listener| (listener.port, listener.hosts())).collect(),
-            grpc_routes: routes(RouteKind::Grpc),
-            http_routes: routes(RouteKind::Http),
+            shared_names: routes(RouteKind::Http).filter(|name| grpc_routes.contains(name)).collect(),
         }
     }
 
@@ -85,12 +84,9 @@ impl<'a> NameIndex<'a> {
     ) -> RouteFacts<'b> {
         let Attachment { listener, key, .. } = attachment;
         let own = listener.hosts();
-        let narrower_listener = host
-            .and_wider()
-            .take_while(|name| *name != own)
-            .find(|name| self.listeners.contains(&(listener.port, name.clone())));
-        let shares_its_name = self.grpc_routes.contains(key) && self.http_routes.contains(key);
-        RouteFacts { attachment, rule, host, narrower_listener, shares_its_name }
+        let mut narrower = host.and_wider().take_while(|name| self.listeners.len() > 1 && *name != own);
+        let narrower_listener = narrower.find(|name| self.listeners.contains(&(listener.port, name.clone())));
+        RouteFacts { attachment, rule, host, narrower_listener, shares_its_name: self.shared_names.contains(key) }
     }
 }
 

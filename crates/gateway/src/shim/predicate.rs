@@ -29,6 +29,17 @@ pub enum Predicate {
 impl Predicate {
     /// The conditions of a route's match, or why the shim could not evaluate them.
     pub(crate) fn all_of(provider: Provider, route_match: &Match) -> Result<Vec<Self>, String> {
+        // Text that needs escaping is read back as `Other`. A table must equal itself once it has been stored.
+        let as_stored = |predicate: Self| Self::from(predicate.to_string());
+        Ok(Self::translated(provider, route_match)?.into_iter().map(as_stored).collect())
+    }
+
+    /// Why it could not, if that is so.
+    pub(crate) fn fault(route_match: &Match) -> Option<String> {
+        Self::translated(Provider::FALLBACK, route_match).err()
+    }
+
+    fn translated(provider: Provider, route_match: &Match) -> Result<Vec<Self>, String> {
         let mut all: Vec<_> = route_match.method.iter().cloned().map(Self::Method).collect();
         let PathMatch { r#type, value: path } = &provider.implementation().grpc_paths().path(route_match);
         all.extend(match r#type {
@@ -44,8 +55,7 @@ impl Predicate {
         for parameter in &route_match.query {
             all.push(Self::query(parameter)?);
         }
-        // Text that needs escaping is read back as `Other`. A table must equal itself once it has been stored.
-        Ok(all.into_iter().map(|predicate| Self::from(predicate.to_string())).collect())
+        Ok(all)
     }
 
     fn header(ValueMatch { r#type, name, value }: &ValueMatch) -> Result<Self, String> {

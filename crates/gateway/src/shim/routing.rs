@@ -112,7 +112,7 @@ impl Layout<'_> {
 
 /// Why the shim cannot tell which requests a rule takes, if it cannot.
 pub fn inexpressible(rule: &RouteRule) -> Option<Arc<Obstacle>> {
-    let cause = rule.matches.iter().find_map(|route_match| Predicate::all_of(Provider::FALLBACK, route_match).err())?;
+    let cause = rule.matches.iter().find_map(Predicate::fault)?;
     Some(Obstacle::because(format!("the gateway's filter cannot evaluate the route's match on {cause}")))
 }
 
