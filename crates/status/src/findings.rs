@@ -108,9 +108,13 @@ impl<R: Eq> AllFindings<R> {
             let differing = pairs.filter(|pair| !matches!(pair, EitherOrBoth::Both(old, new) if old == new));
             for (old, new) in differing.map(EitherOrBoth::left_and_right) {
                 let place = |finding: &Finding<R>| (finding.policy(), gateway.clone(), finding.position());
-                old.map(|old| self.positions.remove(&place(old)));
-                self.positions.extend(new.map(place));
-                changed.extend(old.into_iter().chain(new).map(Finding::policy));
+                let (old, new) = (old.map(place), new.map(place));
+                changed.extend(old.iter().chain(&new).map(|(policy, ..)| policy).dedup().cloned());
+                // Mostly only the evidence is new.
+                if old != new {
+                    old.map(|old| self.positions.remove(&old));
+                    self.positions.extend(new);
+                }
             }
         }
         changed

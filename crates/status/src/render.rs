@@ -62,7 +62,7 @@ impl<R> Verdict<R> {
         let has_scope = !tally.places.is_empty() && child.is_none_or(|child| child.phase != Some(Phase::Unscheduled));
         let phase = conditions::phase(&findings, has_scope, policy.mode);
 
-        let (ancestors, left_out) = self.ancestors(kind, &stored.ancestors, stamp);
+        let (ancestors, left_out) = self.ancestors(kind, &tally, &stored.ancestors, stamp);
         if let Some((_, accepted)) = findings.first_mut().filter(|_| left_out > 0) {
             *accepted = format!(
                 "{left_out} of the targets have no entry in status.ancestors, which other controllers have filled; {accepted}"
@@ -122,15 +122,23 @@ impl<R> Verdict<R> {
         targets.chain(others).collect()
     }
 
-    /// All ancestor entries, and how many of ours found no room.
-    fn ancestors(&self, kind: &str, stored: &[AncestorStatus], stamp: Stamp) -> (Vec<AncestorStatus>, usize) {
+    /// All ancestor entries, and how many of ours found no room. `whole` is the tally of every scope.
+    fn ancestors(
+        &self,
+        kind: &str,
+        whole: &Tally<'_>,
+        stored: &[AncestorStatus],
+        stamp: Stamp,
+    ) -> (Vec<AncestorStatus>, usize) {
         let policy = &self.policy;
         let us = controller_name(kind);
         let room = MAX_TARGETS.saturating_sub(stored.iter().filter(|entry| entry.controller_name != us).count());
         let mut ours = policy.targets.iter().zip(&self.claims).take(room).map(|(target, claim)| {
             let accepted = conditions::accepted(policy, Some((target, claim)));
-            let effect = (accepted.0 == Reason::Accepted)
-                .then(|| conditions::effect(policy, &Tally::new(self, Some(target)), &[target], &[]));
+            let effect = (accepted.0 == Reason::Accepted).then(|| {
+                let own = (policy.targets.len() > 1).then(|| Tally::new(self, Some(target)));
+                conditions::effect(policy, own.as_ref().unwrap_or(whole), &[target], &[])
+            });
             let ancestor_ref = AncestorRef::from(target);
             let earlier = stored.iter().find(|entry| entry.controller_name == us && entry.ancestor_ref == ancestor_ref);
             let mut findings = std::iter::once(accepted).chain(effect.into_iter().flatten()).collect();

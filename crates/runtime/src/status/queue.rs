@@ -46,9 +46,17 @@ struct StatusEntry<K: PolicyKind> {
     /// The span in which the verdict was reached, until its status is written.
     cause: Span,
     written: Option<Instant>,
+    sent: Option<Box<Sent>>,
     hold: Option<Hold>,
     /// When this generation was first seen, until it is reported as programmed.
     unprogrammed_since: Option<Instant>,
+}
+
+/// The present verdict's status, from when it is sent until the watch brings it back.
+struct Sent {
+    /// The version of the policy whose status it replaces.
+    based_on: String,
+    status: PolicyStatus,
 }
 
 /// A backlog is keeping a status back.
@@ -70,7 +78,16 @@ pub(crate) struct StatusWrite {
 
 impl<K: PolicyKind> StatusEntry<K> {
     fn new(verdict: Verdict<K::Rule>, details: K::Details, confirmed: Confirmed) -> Self {
-        Self { verdict, details, confirmed, cause: Span::none(), written: None, hold: None, unprogrammed_since: None }
+        Self {
+            verdict,
+            details,
+            confirmed,
+            cause: Span::none(),
+            written: None,
+            sent: None,
+            hold: None,
+            unprogrammed_since: None,
+        }
     }
 
     /// Takes in another verdict. If that differs, returns what has happened to the policy.
@@ -81,6 +98,7 @@ impl<K: PolicyKind> StatusEntry<K> {
         if old == self.verdict && old_details == self.details {
             return None;
         }
+        self.sent = None;
         self.hold.iter_mut().for_each(|hold| hold.is_checked = false);
         Some(if old.policy().meta.generation == self.verdict.policy().meta.generation { "affected" } else { "edited" })
     }
@@ -245,9 +263,12 @@ impl<K: PolicyKind> StatusQueue<K> {
         }
         // A verdict on another generation is about to be replaced by the next pass.
         let stored = self.stored.get(key).filter(|stored| stored.policy.meta == entry.verdict.policy().meta)?;
-        let old = stored.status();
+        let (old, policy) = (stored.status(), stored.meta());
         let old = old.as_ref();
-        let new = entry.status(old, self.legacy_enforced);
+        // Making a status takes as long as the policy has scopes.
+        let sent =
+            entry.sent.take().filter(|sent| sent.based_on == policy.resource_version || old == Some(&sent.status));
+        let new = sent.map_or_else(|| entry.status(old, self.legacy_enforced), |sent| sent.status);
         let none = K::Details::default();
         let details =
             if new.reason(ConditionType::Accepted) == Some(Reason::Accepted) { &entry.details } else { &none };
@@ -269,14 +290,9 @@ impl<K: PolicyKind> StatusQueue<K> {
             self.enqueue(key.clone(), later);
             return None;
         }
-        let policy = stored.meta();
         let write = Write::status(K::RESOURCE, &policy, &FullStatus::new(&new, details));
-        Some(StatusWrite {
-            write,
-            cause: entry.cause.clone(),
-            policy,
-            event: Notice::between(old, &new),
-            active: new.is_active(),
-        })
+        let (event, active) = (Notice::between(old, &new), new.is_active());
+        entry.sent = Some(Sent { based_on: write.based_on.clone(), status: new }.into());
+        Some(StatusWrite { write, cause: entry.cause.clone(), policy, event, active })
     }
 }
