@@ -138,8 +138,8 @@ impl DecisionInputs {
     /// The `last` decisions stand if all that is new is that they have been published.
     pub(crate) fn revise(&self, last: Option<(&Self, &Decisions)>) -> Decisions {
         let stands = |(known, last): &(&Self, &Decisions)| {
-            // Tiers are exported, and frozen AuthConfigs released, only once the table is out.
-            let awaits_table = self.demands.has_plans || !last.frozen.is_empty();
+            // Tiers, held scopes and frozen AuthConfigs may take a further step once the table is out.
+            let awaits_table = self.demands.has_plans || self.demands.has_holds || !last.frozen.is_empty();
             let (earlier, earlier_exports) = (known.earlier.clone(), known.earlier_exports.clone());
             !awaits_table
                 && (&last.tables, &last.exports) == (&self.earlier, &self.earlier_exports)

@@ -34,7 +34,7 @@ pub struct FilterCaches {
     pub(crate) switched: RefCell<Grace<Key>>,
     /// By Gateway, how long its proxies have had to fetch the next module.
     pub(crate) prefetching: RefCell<Grace<Key>>,
-    /// By Gateway and the numbers of its fragments, how long another source's controller has had to compose the filter.
+    /// By Gateway and the numbers in its filter's record, how long another source's controller has had to compose the filter.
     pub(crate) composing: RefCell<Grace<(Key, BTreeMap<Source, u64>)>>,
     pub(crate) proxies: RefCell<ProxyState>,
     known: RefCell<KnownFilters>,

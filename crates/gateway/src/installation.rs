@@ -212,15 +212,12 @@ impl Installation<'_> {
                 self.found.filter.as_ref().map(|_| Gap::lag(waiting))
             }
             Composition::New(Plugin::Native { .. }, record) if self.leaves_to_others(source, &record, caches, pass) => {
-                Some(Gap::lag(waiting))
+                Gap::worse(Some(Gap::lag(waiting)), self.shed(source).or_else(|| self.unaccepted()))
             }
             Composition::New(plugin, record) => {
                 Some(self.write_filter(&plugin, prefetch.as_ref(), *record, waiting, pass))
             }
-            Composition::Current if self.has_shed(Some(source)) => {
-                Some(Gap::absence(format!("{} has no room for limits beside its auth", self.found.address)).refused())
-            }
-            Composition::Current => self.settle(pass),
+            Composition::Current => self.shed(source).or_else(|| self.settle(pass)),
         };
         Gap::worse(gap, cluster)
     }
@@ -232,12 +229,18 @@ impl Installation<'_> {
 
     /// Whether only other sources have something new for a sound filter, and their [`HEAD_START`] lasts.
     fn leaves_to_others(&self, source: Source, next: &Record, caches: &FilterCaches, pass: &mut Pass<'_>) -> bool {
-        let is_theirs = |Present { record, intact, .. }: Present<'_>| {
-            intact && record.sequences != next.sequences && record.sequences.get(&source) == next.sequences.get(&source)
-        };
-        self.form() == Some(Form::Native)
-            && self.present().is_some_and(is_theirs)
-            && caches.composing.borrow_mut().lasts((self.node.key().clone(), next.sequences.clone()), pass)
+        let sound = self.present().filter(|present| present.intact && self.form() == Some(Form::Native));
+        sound.map(|present| &present.record.sequences).is_some_and(|stored| {
+            *stored != next.sequences
+                && stored.get(&source) == next.sequences.get(&source)
+                && caches.composing.borrow_mut().lasts((self.node.key().clone(), stored.clone()), pass)
+        })
+    }
+
+    /// The refusal, if the filter had no room for a source's share.
+    fn shed(&self, source: Source) -> Option<Gap> {
+        let cause = || format!("{} has no room for limits beside its auth", self.found.address);
+        self.has_shed(Some(source)).then(|| Gap::absence(cause()).refused())
     }
 
     fn write_filter(
