@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use statute_object::{Key, Meta, Write};
+use statute_object::{Digest, Key, Meta, Write};
 use statute_policy::{Cache, FullStatus, PolicyKind, Report};
 use statute_status::{ConditionType, Confirmed, Phase, Policy, PolicyStatus, Reason, Verdict};
 use tokio::time::Instant;
@@ -46,17 +46,11 @@ struct StatusEntry<K: PolicyKind> {
     /// The span in which the verdict was reached, until its status is written.
     cause: Span,
     written: Option<Instant>,
-    sent: Option<Box<Sent>>,
+    /// The digest of the status that was last sent for this verdict.
+    sent: Option<Digest>,
     hold: Option<Hold>,
     /// When this generation was first seen, until it is reported as programmed.
     unprogrammed_since: Option<Instant>,
-}
-
-/// The present verdict's status, from when it is sent until the watch brings it back.
-struct Sent {
-    /// The version of the policy whose status it replaces.
-    based_on: String,
-    status: PolicyStatus,
 }
 
 /// A backlog is keeping a status back.
@@ -263,12 +257,11 @@ impl<K: PolicyKind> StatusQueue<K> {
         }
         // A verdict on another generation is about to be replaced by the next pass.
         let stored = self.stored.get(key).filter(|stored| stored.policy.meta == entry.verdict.policy().meta)?;
-        let (old, policy) = (stored.status(), stored.meta());
+        let old = stored.status();
         let old = old.as_ref();
-        // Making a status takes as long as the policy has scopes.
-        let sent =
-            entry.sent.take().filter(|sent| sent.based_on == policy.resource_version || old == Some(&sent.status));
-        let new = sent.map_or_else(|| entry.status(old, self.legacy_enforced), |sent| sent.status);
+        // Making a status takes as long as the policy has scopes, so the one that the watch brings back is not made again.
+        let echo = old.filter(|old| entry.sent.is_some_and(|sent| sent == Digest::of(old)));
+        let new = echo.cloned().unwrap_or_else(|| entry.status(old, self.legacy_enforced));
         let none = K::Details::default();
         let details =
             if new.reason(ConditionType::Accepted) == Some(Reason::Accepted) { &entry.details } else { &none };
@@ -290,9 +283,15 @@ impl<K: PolicyKind> StatusQueue<K> {
             self.enqueue(key.clone(), later);
             return None;
         }
+        let policy = stored.meta();
         let write = Write::status(K::RESOURCE, &policy, &FullStatus::new(&new, details));
-        let (event, active) = (Notice::between(old, &new), new.is_active());
-        entry.sent = Some(Sent { based_on: write.based_on.clone(), status: new }.into());
-        Some(StatusWrite { write, cause: entry.cause.clone(), policy, event, active })
+        entry.sent = Some(Digest::of(&new));
+        Some(StatusWrite {
+            write,
+            cause: entry.cause.clone(),
+            policy,
+            event: Notice::between(old, &new),
+            active: new.is_active(),
+        })
     }
 }
