@@ -2,7 +2,10 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
@@ -14,7 +17,7 @@ use kube::{
 };
 use statute_devcluster::{
     Gateways,
-    client::{API_KEY, Call, get},
+    client::{API_KEY, Call, Reply, get},
 };
 use statute_object::Key;
 use tokio::task::JoinSet;
@@ -50,12 +53,38 @@ pub(crate) fn limit(kind: &str, route: &str, number: u32) -> String {
     policy(kind, route, &format!("HTTPRoute/{route}"), &spec)
 }
 
-/// How often each sort of request has had each result.
-type Results = Arc<Mutex<BTreeMap<(&'static str, String), u64>>>;
+const NO_ANSWER: &str = "no answer";
+
+#[derive(Default)]
+struct Results {
+    /// How often each sort of request has had each result.
+    counts: Mutex<BTreeMap<(&'static str, String), u64>>,
+    /// It rises when Envoy is stopped, and again when it is back.
+    restarts: AtomicU64,
+}
+
+impl Results {
+    async fn send(&self, sort: &'static str, call: &Call, describe: impl FnOnce(&Reply) -> String) {
+        let before = self.restarts.load(Ordering::SeqCst);
+        let result = match call.send().await {
+            Ok(reply) => describe(&reply),
+            Err(_) if before % 2 == 1 || before != self.restarts.load(Ordering::SeqCst) => "Envoy is restarting".into(),
+            Err(error) => {
+                println!("{sort}: {error:#}");
+                NO_ANSWER.into()
+            }
+        };
+        *self.counts.lock().unwrap().entry((sort, result)).or_default() += 1;
+    }
+}
+
+fn status(reply: &Reply) -> String {
+    reply.status.to_string()
+}
 
 pub(crate) struct Requests {
     gateways: Gateways,
-    results: Results,
+    results: Arc<Results>,
     _tasks: JoinSet<()>,
 }
 
@@ -67,7 +96,7 @@ impl Requests {
 
     pub(crate) async fn start(env: &TestEnv, gateways: Gateways) -> Self {
         let port = gateways.port(&Key::new("shop", "gw"), 443).await.unwrap();
-        let (results, mut tasks) = (Results::default(), JoinSet::new());
+        let (results, mut tasks) = (Arc::<Results>::default(), JoinSet::new());
         let [a, b] = ["/a", "/b"].map(|path| get(HOST, path).tls(HOST).port(port));
         tasks.spawn(keep_sending([a.clone(), b], results.clone()));
         for kind in [AUTH, RATE_LIMIT] {
@@ -82,32 +111,31 @@ impl Requests {
     }
 
     pub(crate) async fn restart_envoy(&self) {
+        self.results.restarts.fetch_add(1, Ordering::SeqCst);
         self.gateways.restart(&Key::new("shop", "gw")).await.unwrap();
         self.gateways.until_current().await.unwrap();
+        self.results.restarts.fetch_add(1, Ordering::SeqCst);
     }
 
     pub(crate) fn check(&self) {
-        let results = self.results.lock().unwrap();
+        let results = self.results.counts.lock().unwrap();
         println!("{results:?}");
         let count = |sort, result: &str| results.get(&(sort, result.into())).copied().unwrap_or_default();
         assert_eq!([count("keyless", "200"), count(AUTH, "outdated"), count(RATE_LIMIT, "200")], [0; 3]);
+        assert_eq!(["keyless", AUTH, RATE_LIMIT].map(|sort| count(sort, NO_ANSWER)), [0; 3]);
         assert!(count("keyless", "401") > 0 && count(AUTH, "200") > 0 && count(RATE_LIMIT, "429") > 0);
     }
 }
 
-fn note(results: &Results, sort: &'static str, result: Option<String>) {
-    *results.lock().unwrap().entry((sort, result.unwrap_or("no answer".into()))).or_default() += 1;
-}
-
-async fn keep_sending(keyless: [Call; 2], results: Results) {
+async fn keep_sending(keyless: [Call; 2], results: Arc<Results>) {
     for call in keyless.iter().cycle() {
         tokio::time::sleep(Duration::from_millis(20)).await;
-        note(&results, "keyless", call.send().await.ok().map(|reply| reply.status.to_string()));
+        results.send("keyless", call, status).await;
     }
 }
 
 /// Whenever the policy `a` says that an edit is in force, a request must meet that edit or a later one.
-async fn test_each_status(kind: &'static str, api: Api<DynamicObject>, call: Call, results: Results) {
+async fn test_each_status(kind: &'static str, api: Api<DynamicObject>, call: Call, results: Arc<Results>) {
     let mut versions =
         watcher(api, watcher::Config::default().fields("metadata.name=a")).default_backoff().applied_objects().boxed();
     while let Some(version) = versions.next().await {
@@ -117,19 +145,19 @@ async fn test_each_status(kind: &'static str, api: Api<DynamicObject>, call: Cal
         {
             continue;
         }
-        let result = if kind == AUTH {
+        if kind == AUTH {
             let number = |text: &str| text.parse::<u32>().ok();
             let edit = data["spec"]["rules"]["response"]["success"]["headers"]["x-edit"]["plain"]["value"]
                 .as_str()
                 .and_then(number);
-            call.send().await.ok().map(|reply| match reply.status {
+            let describe = |reply: &Reply| match reply.status {
                 200 if reply.echoed("x-edit").as_deref().and_then(number) < edit => "outdated".into(),
-                status => status.to_string(),
-            })
+                _ => status(reply),
+            };
+            results.send(kind, &call, describe).await;
         } else {
             let edit = data["spec"]["limits"]["a"]["rates"][0]["limit"].to_string();
-            call.clone().header("x-edit", edit).send().await.ok().map(|reply| reply.status.to_string())
-        };
-        note(&results, kind, result);
+            results.send(kind, &call.clone().header("x-edit", edit), status).await;
+        }
     }
 }
