@@ -101,9 +101,10 @@ impl DemandInputs {
         }
     }
 
-    fn differs_only_in_policies(&self, other: &Self) -> bool {
+    fn differs_only_in_policies_and_routes(&self, other: &Self) -> bool {
         let Self { node, policies: _, plans, secrets, has_shim } = self;
-        (node, plans, secrets, has_shim) == (&other.node, &other.plans, &other.secrets, &other.has_shim)
+        (&node.gateway, plans, secrets, has_shim)
+            == (&other.node.gateway, &other.plans, &other.secrets, &other.has_shim)
     }
 }
 
@@ -184,18 +185,18 @@ pub(crate) fn bare_listeners(node: &GatewayNode, provider: Option<Provider>) -> 
 }
 
 impl Demands {
-    /// The places of `last` are kept wherever no policy has changed.
+    /// The places of `last` are kept wherever neither a policy nor the route has changed.
     pub(crate) fn new(inputs: &DemandInputs, last: Option<(&DemandInputs, &Self)>, indexes: &PolicyIndexes) -> Self {
         let node = &inputs.node;
         // Past the budget, some AuthConfigs were never built.
-        let last =
-            last.filter(|(known, last)| inputs.differs_only_in_policies(known) && last.bytes <= budget::CONFIGS.bytes);
-        let last = last.map(|(known, last)| (inputs.policies.unchanged_since(&known.policies), last));
-        let mut kept = last.iter().flat_map(|(is_unchanged, last)| {
-            last.rules
-                .iter()
-                .chain(&last.listeners)
-                .map(move |place| is_unchanged(place.outcome.scope()).then_some(place))
+        let last = last.filter(|(known, last)| {
+            inputs.differs_only_in_policies_and_routes(known) && last.bytes <= budget::CONFIGS.bytes
+        });
+        let mut kept = last.into_iter().flat_map(|(known, last)| {
+            let has_same_policies = inputs.policies.unchanged_since(&known.policies);
+            let rules = node.positions_in(&known.node).map(|position| last.rules.get(position?));
+            let all = rules.chain(last.listeners.iter().map(Some));
+            all.map(move |place| place.filter(|place| has_same_policies(place.outcome.scope())))
         });
         let mut builder = Builder { inputs, indexes, configs: BTreeMap::new(), built: BTreeMap::new() };
         let rules = node.rules().map(|(attachment, rule)| match kept.next().flatten() {

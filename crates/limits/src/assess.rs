@@ -57,11 +57,11 @@ impl AssessmentInputs {
         Self { obstacle, filter_override, has_shim, ..self }
     }
 
-    /// Tells the scopes of an assessment for `other` that are the same for these.
+    /// Tells the scopes of an assessment for `other` that are the same for these, provided that their routes are.
     fn unchanged_since(&self, other: &Self) -> Option<impl Fn(&Assessed) -> bool> {
-        let Self { source, node, policies, exports, obstacle, filter_override, has_shim } = self;
-        let is_alike = (source, node, obstacle, filter_override, has_shim)
-            == (&other.source, &other.node, &other.obstacle, &other.filter_override, &other.has_shim);
+        let Self { source, node: _, policies, exports, obstacle, filter_override, has_shim } = self;
+        let is_alike = (source, obstacle, filter_override, has_shim)
+            == (&other.source, &other.obstacle, &other.filter_override, &other.has_shim);
         let (has_same_policies, has_same_exports) =
             (is_alike.then(|| policies.unchanged_since(&other.policies))?, *exports == other.exports);
         let needs_exports =
@@ -169,22 +169,26 @@ impl Assessment {
         policy_index: &PolicyIndex<LimitRule>,
     ) -> Self {
         let last = last.filter(|(_, last)| !last.has_too_large);
-        let is_unchanged = last.and_then(|(known, _)| inputs.unchanged_since(known));
-        let last = last.map(|(_, last)| last);
+        let unchanged = last.and_then(|(known, last)| Some((inputs.unchanged_since(known)?, &known.node, last)));
+        let mut kept = unchanged.iter().flat_map(|(is_unchanged, node, last)| {
+            inputs
+                .node
+                .positions_in(node)
+                .map(|position| last.scopes.get(position?).filter(|known| is_unchanged(known)))
+        });
         let mut builder = Builder {
             inputs,
             policy_index,
-            last,
+            last: last.map(|(_, last)| last),
             expansion: Expansion::default(),
             scopes: Vec::new(),
             limits: BTreeMap::new(),
             has_too_large: false,
         };
-        for (position, (attachment, rule)) in inputs.node.rules().enumerate() {
-            let known = last
-                .and_then(|last| last.scopes.get(position))
-                .filter(|known| is_unchanged.as_ref().is_some_and(|is| is(known)));
-            let assessed = known
+        for (attachment, rule) in inputs.node.rules() {
+            let assessed = kept
+                .next()
+                .flatten()
                 .and_then(|known| builder.keep(known, &attachment.key))
                 .unwrap_or_else(|| builder.assess(attachment, rule));
             builder.scopes.push(assessed);

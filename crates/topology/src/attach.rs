@@ -7,12 +7,13 @@ use statute_object::{Body, Key, Labels, Meta, Objects};
 use statute_status::{Digest, GATEWAY_API, Scope, Target};
 
 use crate::{
-    Hostname, HttpRouteFilter, Listener, Namespace, Route, RouteKind, RouteRule,
+    GatewayNode, Hostname, HttpRouteFilter, Listener, Namespace, Route, RouteKind, RouteRule,
+    inventory::StoredRoute,
     route::{ATTACHMENT_REASONS, ParentGroup, ParentKind, ParentRef},
 };
 
 /// A route on one listener.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Attachment {
     /// The listener.
     pub listener: Arc<Listener>,
@@ -78,6 +79,11 @@ impl Attachment {
         self.route.named.contains(&self.position(rule))
     }
 
+    /// By this, a Gateway's attachments are in order.
+    pub(crate) fn route_id(&self) -> (RouteKind, &Key) {
+        (self.kind, &self.key)
+    }
+
     /// The route as a target.
     pub fn target(&self) -> Target {
         Target::new(self.kind.as_str(), self.key.clone())
@@ -94,11 +100,11 @@ impl Attachment {
 }
 
 /// A readable route that is looking for listeners.
+#[derive(Clone, Copy)]
 pub(crate) struct RouteCandidate<'a> {
-    pub(crate) kind: RouteKind,
-    pub(crate) meta: &'a Meta,
-    pub(crate) route: &'a Arc<Route>,
-    pub(crate) filters: &'a Objects<HttpRouteFilter>,
+    kind: RouteKind,
+    meta: &'a Meta,
+    route: &'a Arc<Route>,
 }
 
 /// What a route can attach to.
@@ -108,20 +114,25 @@ pub(crate) enum Parent {
     ListenerSet(Key),
 }
 
-impl RouteCandidate<'_> {
+impl<'a> RouteCandidate<'a> {
+    pub(crate) fn new(StoredRoute { kind, meta, body }: StoredRoute<'a>) -> Option<Self> {
+        Some(Self { kind, meta, route: body? })
+    }
+
     /// The parents that the route names.
     pub(crate) fn parents(&self) -> impl Iterator<Item = Parent> {
         self.route.parents.iter().filter_map(|parent| self.resolve(parent))
     }
 
-    /// The route on this listener, if it attaches. `controller` is that of the Gateway's class.
+    /// The route on this listener, if it attaches.
     pub(crate) fn attach(
         &self,
-        gateway: &Key,
-        controller: Option<&str>,
+        node: &GatewayNode,
         listener: &Arc<Listener>,
         namespaces: &Objects<Namespace>,
+        filters: &Objects<HttpRouteFilter>,
     ) -> Option<Attachment> {
+        let (gateway, controller) = (node.key(), node.controller.as_deref());
         let (holder, namespace, name) = match listener.listener_set() {
             Some((set, _, section)) => (Parent::ListenerSet(set.clone()), &set.namespace, section),
             None => (Parent::Gateway(gateway.clone()), &gateway.namespace, &listener.name),
@@ -144,15 +155,15 @@ impl RouteCandidate<'_> {
             hostnames,
             route: self.route.clone(),
             labels: self.meta.labels.clone(),
-            narrowed: self.narrowed_rules().collect(),
+            narrowed: self.narrowed_rules(filters).collect(),
         })
     }
 
-    fn narrowed_rules(&self) -> impl Iterator<Item = Arc<str>> {
+    fn narrowed_rules(&self, filters: &Objects<HttpRouteFilter>) -> impl Iterator<Item = Arc<str>> {
         self.route.extensions.iter().filter_map(|(rule, filter)| {
             let reference =
                 filter.extension_ref.as_ref().filter(|found| found.kind == HttpRouteFilter::RESOURCE.kind)?;
-            let filter = self.filters.get(&self.meta.key().sibling(reference.name.clone()))?;
+            let filter = filters.get(&self.meta.key().sibling(reference.name.clone()))?;
             filter.readable().is_none_or(|filter| filter.has_matches).then(|| rule.clone())
         })
     }

@@ -6,13 +6,15 @@
 //!                                     parentRefs, allowedRoutes, protocol, hostnames
 //! ```
 //!
-//! A [`Topology`] is built from the objects as a whole, and holds one [`GatewayNode`] for each Gateway.
+//! A [`Topology`] holds one [`GatewayNode`] for each Gateway.
 
 mod attach;
 mod compat;
 mod gateway;
 mod hostname;
+mod inventory;
 mod listener_set;
+mod node;
 mod policies;
 mod route;
 mod route_filter;
@@ -23,7 +25,9 @@ pub use attach::Attachment;
 pub use compat::*;
 pub use gateway::{CertificateRef, Gateway, GatewayClass, Listener, ListenerTls, Namespace, TlsMode};
 pub use hostname::Hostname;
+pub use inventory::{Extensions, Inventory};
 pub use listener_set::ListenerSet;
+pub use node::GatewayNode;
 pub use policies::{AttachedPolicies, GatewayPolicies};
 pub use route::{
     GrpcMethod, GrpcRoute, HttpRoute, MAX_REGEX_BYTES, Match, MatchType, PUBLIC, PathMatch, PathType, REGEX_OVER_LIMIT,
@@ -31,4 +35,4 @@ pub use route::{
 };
 pub use route_filter::HttpRouteFilter;
 pub use selector::Selector;
-pub use topology::{Extensions, GatewayNode, Inventory, Topology};
+pub use topology::Topology;

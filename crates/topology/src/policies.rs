@@ -13,8 +13,8 @@ use crate::{GatewayNode, Topology};
 /// An index of policies, and those of each Gateway.
 #[derive(Debug)]
 pub struct AttachedPolicies<R> {
-    /// The identity of the last one.
-    topology: Arc<()>,
+    /// The last one.
+    topology: Topology,
     /// Those of the index, where they are quicker to compare.
     sorted: Vec<Arc<Policy<R>>>,
     index: PolicyIndex<R>,
@@ -28,7 +28,7 @@ pub struct GatewayPolicies<R>(Arc<Vec<Arc<Policy<R>>>>);
 impl<R> Default for AttachedPolicies<R> {
     fn default() -> Self {
         Self {
-            topology: Arc::default(),
+            topology: Topology::default(),
             sorted: Vec::new(),
             index: PolicyIndex::default(),
             by_gateway: BTreeMap::new(),
@@ -47,16 +47,15 @@ impl<R: Eq> AttachedPolicies<R> {
         R: 'a,
     {
         let mut changes = differences(&self.sorted, policies, |policy| policy.key.clone());
-        let has_moved =
-            !Arc::ptr_eq(&std::mem::replace(&mut self.topology, topology.identity.clone()), &topology.identity);
-        if has_moved {
+        let earlier = std::mem::replace(&mut self.topology, topology.clone());
+        let routes = topology.routes_changed_since(&earlier);
+        if routes.as_ref().is_none_or(|routes| !routes.is_empty()) {
+            let may_differ = |target: &&Target| routes.as_ref().is_none_or(|routes| routes.contains(&target.object));
             let is_outdated = |policy: &&Arc<Policy<R>>| {
-                policy
-                    .targets
-                    .iter()
-                    .any(|target| self.index.has_found(&policy.key, target) != topology.contains(target))
+                let mut targets = policy.targets.iter().filter(may_differ);
+                targets.any(|target| self.index.has_found(&policy.key, target) != topology.contains(target))
             };
-            let outdated = self.index.by_name().filter(is_outdated).map(|policy| (None, Some(policy.clone())));
+            let outdated = self.sorted.iter().filter(is_outdated).map(|policy| (None, Some(policy.clone())));
             changes.splice(..0, outdated);
         }
         apply_differences(&mut self.sorted, &changes, |policy| policy.key.clone());
@@ -70,8 +69,11 @@ impl<R: Eq> AttachedPolicies<R> {
         }
         let versions = || changes.iter().flat_map(|(old, new)| old.iter().chain(new));
         let targets: BTreeSet<_> = versions().flat_map(|policy| &policy.targets).collect();
-        self.by_gateway.retain(|gateway, _| !has_moved || topology.gateway(gateway).is_some());
-        for node in topology.gateways().filter(|node| has_moved || targets.iter().any(|target| node.has(target))) {
+        self.by_gateway.retain(|gateway, _| topology.gateway(gateway).is_some());
+        let is_affected = |node: &&Arc<GatewayNode>| {
+            earlier.gateway(node.key()) != Some(node) || targets.iter().any(|target| node.has(target))
+        };
+        for node in topology.gateways().filter(is_affected) {
             self.by_gateway.insert(node.key().clone(), GatewayPolicies::new(node, &self.index));
         }
         let rivals = targets.iter().flat_map(|target| self.index.claimants(target));

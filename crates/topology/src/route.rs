@@ -39,6 +39,10 @@ impl RouteKind {
             Self::Grpc => GrpcRoute::RESOURCE.kind,
         }
     }
+
+    pub(crate) fn named(kind: &str) -> Option<Self> {
+        [Self::Http, Self::Grpc].into_iter().find(|own| own.as_str() == kind)
+    }
 }
 
 /// An HTTPRoute.

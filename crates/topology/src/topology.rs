@@ -5,128 +5,25 @@ use std::{
     sync::Arc,
 };
 
-use statute_object::{Body, Key, Object, Objects};
-use statute_status::{Digest, Policy, PolicyIndex, Scope, Target};
+use statute_object::{Body, Key, Object};
+use statute_status::{Policy, PolicyIndex, Target};
 
 use crate::{
-    Attachment, Gateway, GatewayClass, GrpcRoute, HttpRoute, HttpRouteFilter, Listener, ListenerSet, Namespace, Route,
-    RouteKind, RouteRule,
+    Extensions, Gateway, GatewayNode, Inventory, ListenerSet, RouteKind,
     attach::{Parent, RouteCandidate},
+    inventory::StoredRoute,
     listener_set,
 };
 
-/// The objects that a topology is built from. A kind that acts on listeners needs only `gateways`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[expect(missing_docs, reason = "each field holds the objects of its type")]
-pub struct Inventory {
-    pub namespaces: Arc<Objects<Namespace>>,
-    pub classes: Arc<Objects<GatewayClass>>,
-    pub gateways: Arc<Objects<Gateway>>,
-    pub http_routes: Arc<Objects<HttpRoute>>,
-    pub grpc_routes: Arc<Objects<GrpcRoute>>,
-}
-
-/// The objects of optional types that a topology is built from.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Extensions {
-    listener_sets: Arc<Objects<ListenerSet>>,
-    route_filters: Arc<Objects<HttpRouteFilter>>,
-}
-
-impl Extensions {
-    /// A type that is not installed has no objects.
-    pub fn new(listener_sets: Arc<Objects<ListenerSet>>, route_filters: Arc<Objects<HttpRouteFilter>>) -> Self {
-        Self { listener_sets, route_filters }
-    }
-}
-
-/// A Gateway and the routes that attach to it.
-#[derive(Debug, PartialEq, Eq)]
-pub struct GatewayNode {
-    /// The Gateway as a target.
-    pub target: Target,
-    /// The Gateway. If it is unreadable it has no listeners here.
-    pub gateway: Arc<Object<Gateway>>,
-    /// The controller of its class, if the class exists.
-    pub controller: Option<Arc<str>>,
-    /// By route, then by listener.
-    pub attachments: Vec<Attachment>,
-}
-
-impl GatewayNode {
-    /// The Gateway's namespace and name.
-    pub fn key(&self) -> &Key {
-        &self.target.object
-    }
-
-    /// The Gateway's own listeners.
-    pub fn listeners(&self) -> &[Arc<Listener>] {
-        self.gateway.readable().map_or(&[], Gateway::listeners)
-    }
-
-    /// Those, and then the listeners of its ListenerSets.
-    pub fn all_listeners(&self) -> impl Iterator<Item = &Arc<Listener>> {
-        self.listeners().iter().chain(self.added_listeners())
-    }
-
-    /// Those of [`Self::all_listeners`] that can take HTTPRoutes and GRPCRoutes.
-    pub fn http_listeners(&self) -> impl Iterator<Item = &Arc<Listener>> {
-        self.all_listeners().filter(|listener| listener.speaks_http())
-    }
-
-    fn added_listeners(&self) -> &[Arc<Listener>] {
-        self.gateway.readable().map_or(&[], |gateway| &gateway.added_listeners)
-    }
-
-    /// A listener as a scope, without regard to any route.
-    pub fn scope(&self, listener: &Listener) -> Scope {
-        Scope::new(listener.path(&self.target), Digest::default())
-    }
-
-    /// Each rule of each attachment.
-    pub fn rules(&self) -> impl Iterator<Item = (&Attachment, &RouteRule)> {
-        self.attachments.iter().flat_map(|attachment| attachment.rules().iter().map(move |rule| (attachment, rule)))
-    }
-
-    /// The scope of each of those.
-    pub fn scopes(&self) -> impl Iterator<Item = Scope> {
-        self.rules().map(|(attachment, rule)| attachment.scope(&self.target, rule))
-    }
-
-    /// Whether a target's object is the Gateway, or is under it.
-    pub(crate) fn has(&self, Target { kind, object, .. }: &Target) -> bool {
-        let route = [RouteKind::Http, RouteKind::Grpc].into_iter().find(|route| route.as_str() == *kind);
-        match route {
-            Some(kind) => self.attachments.binary_search_by(|one| (one.kind, &one.key).cmp(&(kind, object))).is_ok(),
-            None if *kind == self.target.kind => object == self.key(),
-            None => self.added_listeners().iter().filter_map(|one| one.listener_set()).any(|(set, ..)| set == object),
-        }
-    }
-
-    /// The policies on the Gateway or on anything under it. While these and the node are the same, so is every outcome.
-    pub fn policies<R>(&self, policy_index: &PolicyIndex<R>) -> Vec<Arc<Policy<R>>> {
-        let listeners = self.all_listeners().flat_map(|listener| listener.path(&self.target).into_iter().skip(1));
-        let rules = self.rules().map(|(attachment, rule)| attachment.target().section(rule.name.clone()));
-        let targets = [self.target.clone()]
-            .into_iter()
-            .chain(listeners)
-            .chain(self.attachments.iter().map(Attachment::target))
-            .chain(rules);
-        targets.flat_map(|target| policy_index.claimants(&target)).cloned().collect()
-    }
-}
-
 /// Which routes attach to which listeners.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Topology {
+    inventory: Inventory,
+    extensions: Extensions,
     nodes: BTreeMap<Key, Arc<GatewayNode>>,
-    routes: BTreeMap<Target, (RouteKind, Arc<Route>)>,
-    listener_sets: Arc<Objects<ListenerSet>>,
+    /// For each ListenerSet that some Gateway has taken.
+    gateway_of_set: Arc<BTreeMap<Key, Key>>,
     unreadable_routes: BTreeSet<Target>,
-    missing_parent: Option<(Target, Target)>,
-    /// Its address tells this topology from every other.
-    pub(crate) identity: Arc<()>,
 }
 
 impl Topology {
@@ -137,14 +34,37 @@ impl Topology {
 
     /// The same, through ListenerSets too.
     pub fn with_extensions(inventory: &Inventory, extensions: &Extensions) -> Self {
-        let http = inventory
-            .http_routes
-            .values()
-            .map(|route| (RouteKind::Http, &route.meta, route.readable().map(|body| &body.0)));
-        let grpc = inventory
-            .grpc_routes
-            .values()
-            .map(|route| (RouteKind::Grpc, &route.meta, route.readable().map(|body| &body.0)));
+        Self::default().revised(inventory, extensions)
+    }
+
+    /// The topology of later objects. If only routes have changed, only those are attached again, and a Gateway that none of
+    /// them names keeps its node.
+    pub fn revised(&self, inventory: &Inventory, extensions: &Extensions) -> Self {
+        let mut next = if self.differs_only_in_routes(inventory, extensions) {
+            self.clone()
+        } else {
+            Self::without_routes(inventory, extensions)
+        };
+        let earlier = std::mem::replace(&mut next.inventory, inventory.clone());
+        for (kind, key) in inventory.routes_changed_since(&earlier) {
+            earlier.route(kind, &key).into_iter().for_each(|route| next.detach(route));
+            inventory.route(kind, &key).into_iter().for_each(|route| next.attach(route));
+        }
+        next.nodes.values_mut().filter_map(Arc::get_mut).for_each(|node| node.attachments.shrink_to_fit());
+        next
+    }
+
+    /// The names of the routes that have changed, unless something else has too.
+    pub(crate) fn routes_changed_since(&self, earlier: &Self) -> Option<BTreeSet<Key>> {
+        let changed = || self.inventory.routes_changed_since(&earlier.inventory).into_iter().map(|(_, key)| key);
+        earlier.differs_only_in_routes(&self.inventory, &self.extensions).then(|| changed().collect())
+    }
+
+    fn differs_only_in_routes(&self, inventory: &Inventory, extensions: &Extensions) -> bool {
+        (self.inventory.without_routes(), &self.extensions) == (inventory.without_routes(), extensions)
+    }
+
+    fn without_routes(inventory: &Inventory, extensions: &Extensions) -> Self {
         let node = |(key, gateway): (&Key, &Arc<Object<Gateway>>)| {
             let class = gateway.readable().and_then(|body| inventory.classes.get(&Key::cluster(body.class().clone())));
             let controller = class.and_then(|class| class.readable()).map(|class| class.spec.controller_name.clone());
@@ -158,57 +78,57 @@ impl Topology {
             {
                 body.added_listeners = added;
             }
-            (key.clone(), GatewayNode { target, gateway, controller, attachments: Vec::new() })
+            (key.clone(), Arc::new(GatewayNode { target, gateway, controller, attachments: Vec::new() }))
         };
-        let mut nodes: BTreeMap<_, _> = inventory.gateways.iter().map(node).collect();
+        let nodes: BTreeMap<_, _> = inventory.gateways.iter().map(node).collect();
         let gateway_of_set: BTreeMap<_, _> = nodes
             .iter()
             .flat_map(|(key, node)| node.added_listeners().iter().map(move |listener| (listener, key)))
             .filter_map(|(listener, gateway)| Some((listener.listener_set()?.0.clone(), gateway.clone())))
             .collect();
-        let mut topology = Self { listener_sets: extensions.listener_sets.clone(), ..Self::default() };
-        let mut routes = Vec::new();
-        for (kind, meta, route) in http.chain(grpc) {
-            let target = Target::new(kind.as_str(), meta.key());
-            let Some(route) = route else {
-                topology.unreadable_routes.insert(target);
-                continue;
-            };
-            let candidate = RouteCandidate { kind, meta, route, filters: &extensions.route_filters };
-            let is_unreadable = |set: &Key| extensions.listener_sets.get(set).is_some_and(|set| set.body.is_err());
-            if candidate.parents().any(|parent| matches!(parent, Parent::ListenerSet(set) if is_unreadable(&set))) {
-                topology.unreadable_routes.insert(target.clone());
-            }
-            let missing = candidate.parents().find_map(|parent| match parent {
-                Parent::Gateway(key) => (!nodes.contains_key(&key)).then(|| Target::new(Gateway::RESOURCE.kind, key)),
-                Parent::ListenerSet(key) => match extensions.listener_sets.get(&key) {
-                    None => Some(Target::new(ListenerSet::RESOURCE.kind, key)),
-                    Some(set) => {
-                        let gateway = set.readable()?.gateway(&key).filter(|gateway| !nodes.contains_key(gateway))?;
-                        Some(Target::new(Gateway::RESOURCE.kind, gateway))
-                    }
-                },
-            });
-            topology.missing_parent = topology.missing_parent.or(missing.map(|parent| (target.clone(), parent)));
-            routes.push((target, (kind, route.clone())));
-            let gateways = candidate.parents().filter_map(|parent| match parent {
-                Parent::Gateway(gateway) => Some(gateway),
-                Parent::ListenerSet(set) => gateway_of_set.get(&set).cloned(),
-            });
-            for gateway in gateways.collect::<BTreeSet<_>>() {
-                let Some(node) = nodes.get_mut(&gateway) else { continue };
-                let attach =
-                    |listener| candidate.attach(&gateway, node.controller.as_deref(), listener, &inventory.namespaces);
-                let attached: Vec<_> = node.http_listeners().filter_map(attach).collect();
-                node.attachments.extend(attached);
-            }
+        Self {
+            inventory: inventory.without_routes(),
+            extensions: extensions.clone(),
+            nodes,
+            gateway_of_set: gateway_of_set.into(),
+            unreadable_routes: BTreeSet::new(),
         }
-        for node in nodes.values_mut() {
-            node.attachments.shrink_to_fit();
+    }
+
+    fn detach(&mut self, route: StoredRoute<'_>) {
+        let key = route.meta.key();
+        self.unreadable_routes.remove(&Target::new(route.kind.as_str(), key.clone()));
+        for gateway in self.gateways_of(RouteCandidate::new(route)) {
+            let Some(node) = self.nodes.get_mut(&gateway).map(Arc::make_mut) else { continue };
+            node.attachments.drain(node.positions_of(route.kind, &key));
         }
-        topology.routes = routes.into_iter().collect();
-        topology.nodes = nodes.into_iter().map(|(key, node)| (key, Arc::new(node))).collect();
-        topology
+    }
+
+    fn attach(&mut self, route: StoredRoute<'_>) {
+        let (key, candidate) = (route.meta.key(), RouteCandidate::new(route));
+        if candidate.is_none_or(|own| own.parents().any(|parent| self.is_unreadable_set(&parent))) {
+            self.unreadable_routes.insert(Target::new(route.kind.as_str(), key.clone()));
+        }
+        for gateway in self.gateways_of(candidate) {
+            let Some(node) = self.nodes.get_mut(&gateway).map(Arc::make_mut) else { continue };
+            let (namespaces, filters) = (&self.inventory.namespaces, &self.extensions.route_filters);
+            let attach = |listener| candidate?.attach(node, listener, namespaces, filters);
+            let attached: Vec<_> = node.http_listeners().filter_map(attach).collect();
+            node.attachments.splice(node.positions_of(route.kind, &key), attached);
+        }
+    }
+
+    fn gateways_of(&self, route: Option<RouteCandidate<'_>>) -> BTreeSet<Key> {
+        let gateways = route.iter().flat_map(RouteCandidate::parents).filter_map(|parent| match parent {
+            Parent::Gateway(gateway) => Some(gateway),
+            Parent::ListenerSet(set) => self.gateway_of_set.get(&set).cloned(),
+        });
+        gateways.collect()
+    }
+
+    fn is_unreadable_set(&self, parent: &Parent) -> bool {
+        let Parent::ListenerSet(key) = parent else { return false };
+        self.extensions.listener_sets.get(key).is_some_and(|set| set.body.is_err())
     }
 
     /// Every Gateway, by namespace and name.
@@ -227,14 +147,25 @@ impl Topology {
     }
 
     /// Some route that needs a Gateway or a ListenerSet which is not here, and that object.
-    pub fn missing_parent(&self) -> Option<&(Target, Target)> {
-        self.missing_parent.as_ref()
+    pub fn missing_parent(&self) -> Option<(Target, Target)> {
+        let gateway = |key: Key| (!self.nodes.contains_key(&key)).then(|| Target::new(Gateway::RESOURCE.kind, key));
+        let missing = |parent| match parent {
+            Parent::Gateway(key) => gateway(key),
+            Parent::ListenerSet(key) => match self.extensions.listener_sets.get(&key) {
+                None => Some(Target::new(ListenerSet::RESOURCE.kind, key)),
+                Some(set) => gateway(set.readable()?.gateway(&key)?),
+            },
+        };
+        self.inventory.routes_changed_since(&Inventory::default()).into_iter().find_map(|(kind, key)| {
+            let parent = RouteCandidate::new(self.inventory.route(kind, &key)?)?.parents().find_map(missing)?;
+            Some((Target::new(kind.as_str(), key), parent))
+        })
     }
 
     /// Whether a Gateway or a ListenerSet exists and cannot be decoded.
     pub fn is_unreadable(&self, parent: &Target) -> bool {
         if parent.kind == ListenerSet::RESOURCE.kind {
-            return self.listener_sets.get(&parent.object).is_some_and(|set| set.body.is_err());
+            return self.is_unreadable_set(&Parent::ListenerSet(parent.object.clone()));
         }
         self.nodes.get(&parent.object).is_some_and(|node| node.gateway.body.is_err())
     }
@@ -256,15 +187,14 @@ impl Topology {
                     || node.listeners().iter().any(|listener| is_section(&listener.name))
             })
         } else if target.kind == ListenerSet::RESOURCE.kind {
-            self.listener_sets.get(&target.object).is_some_and(|set| {
+            self.extensions.listener_sets.get(&target.object).is_some_and(|set| {
                 set.readable().zip(target.section.as_ref()).is_none_or(|(set, section)| set.has_listener(section))
             })
         } else {
-            let route = Target::new(target.kind, target.object.clone());
-            match self.routes.get(&route) {
-                Some((kind, route)) => whole || route.rules(*kind).iter().any(|rule| is_section(&rule.name)),
-                None => self.unreadable_routes.contains(&route),
-            }
+            let route = RouteKind::named(target.kind).and_then(|kind| self.inventory.route(kind, &target.object));
+            route.is_some_and(|StoredRoute { kind, body, .. }| {
+                whole || body.is_none_or(|route| route.rules(kind).iter().any(|rule| is_section(&rule.name)))
+            })
         }
     }
 }

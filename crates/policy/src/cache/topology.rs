@@ -10,7 +10,7 @@ use statute_topology::{
 
 use crate::{Cache, Watches};
 
-/// Builds the topology again only when one of its objects has changed.
+/// Revises the topology when one of its objects has changed.
 pub struct TopologyCache {
     gateways: Cache<Object<Gateway>>,
     sets: Option<ListenerSets>,
@@ -67,8 +67,8 @@ impl TopologyCache {
             all(sets.map(|sets| &sets.listener_sets)),
             all(routing.map(|routing| &routing.route_filters)),
         );
-        self.built.borrow_mut().get(&(), (inventory, extensions), |(inventory, extensions)| {
-            Topology::with_extensions(inventory, extensions)
+        self.built.borrow_mut().revise(&(), (inventory, extensions), |(inventory, extensions), last| {
+            last.map_or(&Topology::default(), |(_, last)| last).revised(inventory, extensions)
         })
     }
 }
