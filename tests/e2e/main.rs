@@ -45,6 +45,7 @@ mod quotas;
 mod random;
 mod reading;
 mod recorder;
+mod reporter;
 mod rig;
 mod routes;
 mod runtime;

@@ -98,6 +98,11 @@ impl Controller for AuthController {
         self.reconcile_changes(caches, &by_key(policies), pass)
     }
 
+    fn reconcile_again(&mut self, caches: &AuthCaches, policies: &[Auth], pass: &mut Pass<'_>) -> Report<AuthPolicy> {
+        self.reporter.retract();
+        self.reconcile_changes(caches, policies, pass)
+    }
+
     fn reconcile_changes(&mut self, caches: &AuthCaches, policies: &[Auth], pass: &mut Pass<'_>) -> Report<AuthPolicy> {
         let topology = caches.topology.current();
         let view = View { caches, filters: caches.filters.as_seen_on(&topology, Source::Auth), topology };

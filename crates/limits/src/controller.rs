@@ -76,6 +76,11 @@ impl<K: LimitKind> Controller for LimitController<K> {
         self.reconcile_changes(caches, &by_key(policies), pass)
     }
 
+    fn reconcile_again(&mut self, caches: &LimitCaches, policies: &[LimitPolicy], pass: &mut Pass<'_>) -> Report<K> {
+        self.reporter.retract();
+        self.reconcile_changes(caches, policies, pass)
+    }
+
     fn reconcile_changes(&mut self, caches: &LimitCaches, policies: &[LimitPolicy], pass: &mut Pass<'_>) -> Report<K> {
         let topology = caches.topology.current();
         let view = View { caches, filters: caches.filters.as_seen_on(&topology, K::SOURCE), topology };

@@ -39,6 +39,12 @@ impl<K: Ord + Clone, I: PartialEq, O> Memo<K, I, O> {
         }
     }
 
+    /// Forgets the result for one key.
+    pub fn remove(&mut self, key: &K) {
+        self.idle.remove(key);
+        self.used.remove(key);
+    }
+
     /// Forgets the keys that were not asked for since the last sweep.
     pub fn sweep(&mut self) {
         self.idle = std::mem::take(&mut self.used);

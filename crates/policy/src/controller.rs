@@ -47,6 +47,16 @@ pub trait Controller: 'static {
     ) -> Report<Self::Kind> {
         self.reconcile(caches, policies.to_vec(), pass)
     }
+
+    /// The same, after a pass that went by a stale cache. Its verdicts must be given again, and what it found confirmed excuses no lag.
+    fn reconcile_again(
+        &mut self,
+        caches: &Self::Caches,
+        policies: &[Arc<Policy<<Self::Kind as PolicyKind>::Rule>>],
+        pass: &mut Pass<'_>,
+    ) -> Report<Self::Kind> {
+        self.reconcile(caches, policies.to_vec(), pass)
+    }
 }
 
 /// What a pass found.

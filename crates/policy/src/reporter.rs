@@ -20,12 +20,21 @@ pub trait Judged<R>: PartialEq {
 pub struct Reporter<R, I> {
     judged: Memo<Key, I, (Findings<R>, Coverage)>,
     findings: AllFindings<R>,
-    has_reported: bool,
+    /// Absent before the first.
+    last: Option<LastReport>,
+    /// The policies that the next must have, even if they fare as before.
+    owed: Vec<Key>,
+}
+
+struct LastReport {
+    policies: Vec<Key>,
+    /// Those that were judged for it.
+    gateways: Vec<Key>,
 }
 
 impl<R, I> Default for Reporter<R, I> {
     fn default() -> Self {
-        Self { judged: Memo::default(), findings: AllFindings::default(), has_reported: false }
+        Self { judged: Memo::default(), findings: AllFindings::default(), last: None, owed: Vec::new() }
     }
 }
 
@@ -37,23 +46,30 @@ impl<R: Eq, I: Judged<R>> Reporter<R, I> {
         mut changed: BTreeSet<Key>,
         gateways: impl IntoIterator<Item = (&'a Key, I)>,
     ) -> Report<K> {
-        let all: Vec<_> = gateways
-            .into_iter()
-            .map(|(key, inputs)| {
-                (
-                    key,
-                    self.judged.revise(key, inputs, |inputs, last| {
-                        (inputs.judge(last.map(|(_, last)| &last.0)), inputs.coverage())
-                    }),
-                )
-            })
-            .collect();
+        let mut judged_now = Vec::new();
+        let judge = |(key, inputs): (&'a Key, I)| {
+            let judged = self.judged.revise(key, inputs, |inputs, last| {
+                judged_now.push(key.clone());
+                (inputs.judge(last.map(|(_, last)| &last.0)), inputs.coverage())
+            });
+            (key, judged)
+        };
+        let all: Vec<_> = gateways.into_iter().map(judge).collect();
         self.judged.sweep();
-        if !std::mem::replace(&mut self.has_reported, true) {
+        changed.extend(std::mem::take(&mut self.owed));
+        if self.last.is_none() {
             changed.extend(index.by_name().map(|policy| policy.key.clone()));
         }
         changed.append(&mut self.findings.update(all.iter().map(|(key, judged)| (*key, &judged.0))));
+        self.last = Some(LastReport { policies: changed.iter().cloned().collect(), gateways: judged_now });
         Report::new(self.findings.verdicts(index, changed), all.iter().map(|(_, judged)| judged.1).sum())
+    }
+
+    /// Takes back the last report, for [`crate::Controller::reconcile_again`]. Its Gateways are judged anew.
+    pub fn retract(&mut self) {
+        let Some(LastReport { policies, gateways }) = &mut self.last else { return };
+        self.owed.append(policies);
+        gateways.drain(..).for_each(|gateway| self.judged.remove(&gateway));
     }
 }
 

@@ -74,7 +74,7 @@ pub(crate) struct LeaderLoop<'a, C: Controller> {
     cause: Span,
     backoff: WriteBackoff,
     expectations: WriteExpectations,
-    /// Whether the last pass had verdicts that could not be trusted. The next must then give them all again.
+    /// Whether the last pass had verdicts that could not be trusted. The next must then give them again.
     has_deferred: bool,
     statuses: StatusQueue<C::Kind>,
     affected: AffectedConditions<'a>,
@@ -196,7 +196,7 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
         let mut pass = Pass::new(Timestamp::now(), &refusals);
         let mut report = self.cause.in_scope(|| {
             if std::mem::take(&mut self.has_deferred) {
-                self.controller.reconcile(&self.state.caches, policies.to_vec(), &mut pass)
+                self.controller.reconcile_again(&self.state.caches, policies, &mut pass)
             } else {
                 self.controller.reconcile_changes(&self.state.caches, policies, &mut pass)
             }
