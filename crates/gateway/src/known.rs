@@ -17,7 +17,7 @@ use crate::{
     fragment::FragmentMap,
     installation::{Found, KnownSettings},
     native::proof::Needed,
-    resource::GatewayResource,
+    resource::Version,
 };
 
 /// The answers of [`crate::Filters`] for one Gateway, each once it has been asked for.
@@ -43,7 +43,7 @@ struct Inputs {
     settings: Arc<KnownSettings>,
     revisions: Arc<[u64]>,
     fragments: Vec<Option<Arc<Object<FragmentMap>>>>,
-    resources: Vec<Option<GatewayResource>>,
+    resources: Vec<Option<Version>>,
 }
 
 /// Every object that may be part of one Gateway's filter.
@@ -89,7 +89,7 @@ impl KnownFilters {
                 settings: settings.clone(),
                 revisions: revisions.clone(),
                 fragments: names.fragments.iter().map(|key| fragments.get(key).cloned()).collect(),
-                resources: names.resources.iter().map(|one| caches.resources.get(one.resource, &one.key)).collect(),
+                resources: names.resources.iter().map(|one| caches.resources.version(one)).collect(),
             };
             (node.key().clone(), self.known.get(node.key(), inputs, |_| Known::default()))
         };

@@ -4,7 +4,7 @@ use std::{any::Any, borrow::Cow, fmt::Debug, marker::PhantomData, sync::Arc};
 
 use serde::Deserialize;
 use statute_filter_core::config::{Config as NativeConfig, FORMAT};
-use statute_object::{Body, Canonical, Digest, Key, Meta, Object, Objects, Reports, Resource, within};
+use statute_object::{Address, Body, Canonical, Digest, Key, Meta, Object, Objects, Reports, Resource, within};
 use statute_policy::{Cache, Selection, Watches};
 use statute_probe::Pod;
 
@@ -122,10 +122,20 @@ pub(crate) struct GatewayResource {
     pub(crate) content: Arc<Content>,
 }
 
+/// One version of a stored object, which is told from another without reading either.
+pub(crate) struct Version(Arc<dyn Any + Send + Sync>);
+
+impl PartialEq for Version {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 /// The cache of a [`ResourceKind`], whichever that is.
 trait ResourceCache: Send + Sync {
     fn is_installed(&self) -> bool;
     fn get(&self, key: &Key) -> Option<GatewayResource>;
+    fn version(&self, key: &Key) -> Option<Version>;
 }
 
 impl<K: ResourceKind> ResourceCache for Cache<Object<Decoded<K>>> {
@@ -137,6 +147,10 @@ impl<K: ResourceKind> ResourceCache for Cache<Object<Decoded<K>>> {
         let object = Cache::get(self, key)?;
         let content = object.readable().map(|body| body.0.clone()).unwrap_or_default();
         Some(GatewayResource { meta: object.meta.clone(), content })
+    }
+
+    fn version(&self, key: &Key) -> Option<Version> {
+        Some(Version(Cache::get(self, key)?))
     }
 }
 
@@ -188,6 +202,10 @@ impl ProviderCaches {
 
     pub(crate) fn get(&self, resource: Resource, key: &Key) -> Option<GatewayResource> {
         self.cache(resource)?.get(key)
+    }
+
+    pub(crate) fn version(&self, address: &Address) -> Option<Version> {
+        self.cache(address.resource)?.version(&address.key)
     }
 
     /// The objects of a type that was given to [`Self::watch_other`].
