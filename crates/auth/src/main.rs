@@ -1,5 +1,9 @@
 //! The AuthPolicy controller.
 
+/// Its passes make and drop many small values all over a large heap. The other controllers gain nothing for the memory that this takes.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     statute_runtime::main::<statute_auth::AuthController>(env!("CARGO_BIN_NAME"), env!("CARGO_PKG_VERSION"))
 }
