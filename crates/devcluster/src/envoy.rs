@@ -134,6 +134,22 @@ pub fn cluster(name: &str, address: SocketAddr, is_http2: bool) -> Value {
     })
 }
 
+/// Writes a self-signed certificate and its key to a folder, for [`tls_socket`].
+pub fn write_certificate(folder: &Path) -> anyhow::Result<()> {
+    let certificate = rcgen::generate_simple_self_signed(["statute.test".into()])?;
+    std::fs::write(folder.join("tls.crt"), certificate.cert.pem())?;
+    Ok(std::fs::write(folder.join("tls.key"), certificate.signing_key.serialize_pem())?)
+}
+
+/// The `transport_socket` that ends TLS with the certificate in a folder.
+pub fn tls_socket(folder: &Path) -> Value {
+    let [chain, key] = ["tls.crt", "tls.key"].map(|name| json!({"filename": folder.join(name)}));
+    json!({"name": "tls", "typed_config": {
+        "@type": "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.DownstreamTlsContext",
+        "common_tls_context": {"alpn_protocols": ["h2", "http/1.1"], "tls_certificates": [{"certificate_chain": chain, "private_key": key}]},
+    }})
+}
+
 /// The `typed_config` of a filter that runs a module.
 pub fn wasm_filter(module: &Path, configuration: &Value) -> Value {
     json!({

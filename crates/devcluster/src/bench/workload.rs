@@ -11,7 +11,7 @@ pub(crate) const ROUTES_PER_GATEWAY: usize = 500;
 /// As many of these limits as Limitador's list holds.
 pub(crate) const MOST_LIMITS: usize = 4_890;
 
-/// The routes that get their policies later, one by one.
+/// The routes that get their policies later, one by one, and as many that come after their AuthPolicy.
 const ADDED: usize = 9;
 
 pub(crate) struct Workload {
@@ -99,12 +99,14 @@ impl Workload {
         let (limited, added) = (routes.min(MOST_LIMITS - ADDED), routes..routes + ADDED);
         let mut objects = objects(routes, ROUTES_PER_GATEWAY, 1, limited);
         objects.extend(added.clone().map(|number| route(number, "g0", true)));
-        let mut workload = Self::cold_start(objects);
+        let (mut workload, late) = (Self::cold_start(objects), added.end..added.end + ADDED);
+        workload.objects.extend(late.clone().map(auth));
         let new = added.clone().map(|number| ("One new RateLimitPolicy", limit(number)));
-        let new = new.chain(added.map(|number| ("One new AuthPolicy", auth(number)))).zip(routes + limited + 1..);
-        workload.steps.extend(new.map(|((name, policy), active)| Step {
+        let new = new.chain(added.map(|number| ("One new AuthPolicy", auth(number))));
+        let new = new.chain(late.map(|number| ("One new route for a waiting AuthPolicy", route(number, "g0", true))));
+        workload.steps.extend(new.zip(routes + limited + 1..).map(|((name, object), active)| Step {
             name,
-            change: Some(policy),
+            change: Some(object),
             is_small: true,
             expected: (active, 0),
         }));
@@ -115,7 +117,7 @@ impl Workload {
         let overriding = [("A Gateway override lands", 50)].into_iter().chain(edits).map(|(name, most)| {
             let spec = json!({"targetRefs": gateways, "overrides": {"limits": limits(most)}});
             let change = Some(object("kuadrant.io/v1", "RateLimitPolicy", "all", &spec));
-            Step { name, change, is_small: false, expected: (routes + ADDED + 1, routes + ADDED) }
+            Step { name, change, is_small: false, expected: (routes + 2 * ADDED + 1, routes + ADDED) }
         });
         workload.steps.extend(overriding.filter(|_| limited == routes));
         workload

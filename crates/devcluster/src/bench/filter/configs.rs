@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, path::Path, sync::Arc};
 
 use serde_json::{Value, json};
-use statute_devcluster::envoy::{cluster, connection_manager, socket_address, wasm_filter};
+use statute_devcluster::envoy::{cluster, connection_manager, socket_address, tls_socket, wasm_filter};
 use statute_filter_core::{
     Expression,
     config::{Backend, Config, FORMAT, Naming, Share},
@@ -67,13 +67,14 @@ pub(super) fn routes(count: usize, means: Means<'_>) -> Value {
     json!({"resources": [{"@type": "type.googleapis.com/envoy.config.route.v3.RouteConfiguration", "name": "routes", "virtual_hosts": hosts}]})
 }
 
-pub(super) fn listeners(address: SocketAddr, routes: &Path, filters: &[Value]) -> Value {
+/// `tls` is the folder with a certificate.
+pub(super) fn listeners(address: SocketAddr, routes: &Path, filters: &[Value], tls: Option<&Path>) -> Value {
     let rds = json!({"route_config_name": "routes", "config_source": {"path_config_source": {"path": routes}}});
     json!({"resources": [{
         "@type": "type.googleapis.com/envoy.config.listener.v3.Listener",
         "name": "web",
         "address": socket_address(address),
-        "filter_chains": [{"filters": [connection_manager(("rds", rds), filters)]}],
+        "filter_chains": [{"transport_socket": tls.map(tls_socket), "filters": [connection_manager(("rds", rds), filters)]}],
     }]})
 }
 

@@ -17,7 +17,11 @@ use hyper::body::Bytes;
 use hyper_util::rt::TokioIo;
 use prost::Message;
 use serde_json::Value;
-use statute_devcluster::{Envoy, Port, Server, envoy, eventually, real_program};
+use statute_devcluster::{
+    Envoy, Port, Server,
+    client::{Call, get},
+    envoy, eventually, real_program,
+};
 use statute_filter_core::backend::proto::{CheckResponse, OkHttpResponse, RateLimitResponse, Status};
 use tempfile::TempDir;
 use tokio::net::TcpStream;
@@ -38,6 +42,7 @@ const SHIM_ROUTES: usize = 1000;
 struct Proxy<'a> {
     means: Means<'a>,
     routes: usize,
+    is_tls: bool,
     envoy: Envoy,
     port: Port,
     folder: TempDir,
@@ -59,7 +64,7 @@ pub(crate) async fn measure(counts: &[usize], requests: usize) -> anyhow::Result
         let mut proxies = Vec::new();
         for means in [Means::Envoy, Means::Statute(&module)].into_iter().chain(shim) {
             let started = Instant::now();
-            let proxy = Proxy::start(means, routes, [echo.address(), backends.address()]).await?;
+            let proxy = Proxy::start(means, routes, false, [echo.address(), backends.address()]).await?;
             proxies.push((proxy, started.elapsed()));
         }
         // The first turns warm up, and reach every route.
@@ -85,7 +90,7 @@ pub(crate) async fn measure(counts: &[usize], requests: usize) -> anyhow::Result
             println!("| {routes} | {name} | {cpu} µs | {ratio:.2} | {p50:.1?} | {p99:.1?} | {start:.1?} | {update} |");
         }
     }
-    let mut proxy = Proxy::start(Means::Statute(&module), 1000, [echo.address(), backends.address()]).await?;
+    let mut proxy = Proxy::start(Means::Statute(&module), 1000, false, [echo.address(), backends.address()]).await?;
     println!("\nEnvoy's resident memory at 1,000 routes:\n");
     for _ in 0..if requests > 0 { 5 } else { 0 } {
         proxy.load(requests / 5, false).await?;
@@ -108,15 +113,34 @@ fn allow(path: &str) -> Vec<u8> {
 }
 
 impl<'a> Proxy<'a> {
-    async fn start(means: Means<'a>, routes: usize, [echo, backends]: [SocketAddr; 2]) -> anyhow::Result<Self> {
+    async fn start(
+        means: Means<'a>,
+        routes: usize,
+        is_tls: bool,
+        [echo, backends]: [SocketAddr; 2],
+    ) -> anyhow::Result<Self> {
         let (folder, port) = (tempfile::tempdir()?, Port::reserve()?);
         let table = put(&folder, "routes.json", &configs::routes(routes, means))?;
-        let listeners = configs::listeners(port.address(), &table, &configs::filters(routes, means, 1)?);
+        let tls = is_tls.then(|| folder.path());
+        tls.map(envoy::write_certificate).transpose()?;
+        let listeners = configs::listeners(port.address(), &table, &configs::filters(routes, means, 1)?, tls);
         let bootstrap = configs::bootstrap(&put(&folder, "listeners.json", &listeners)?, echo, backends);
         let envoy = Envoy::start(bootstrap, &folder.path().join("envoy.log"))?;
-        eventually("Envoy", async || send(port.address(), std::iter::once(0)).await.with_context(|| envoy.log()))
-            .await?;
-        Ok(Self { means, routes, envoy, port, folder, sent: 0, cpu: Duration::ZERO, latencies: Vec::new() })
+        let proxy =
+            Self { means, routes, is_tls, envoy, port, folder, sent: 0, cpu: Duration::ZERO, latencies: Vec::new() };
+        let serves = async || {
+            let status = proxy.call("").send().await?.status;
+            ensure!(status == 200, "a request got {status}");
+            Ok(())
+        };
+        eventually("Envoy", async || serves().await.with_context(|| proxy.envoy.log())).await?;
+        Ok(proxy)
+    }
+
+    /// A request for a path under the first route.
+    fn call(&self, path: &str) -> Call {
+        let call = get(HOST, &format!("{}{path}", configs::path(0))).header("x-user", "ann");
+        if self.is_tls { call.tls(HOST) } else { call }.port(self.port.address().port())
     }
 
     /// The requests go to all routes alike.
@@ -144,7 +168,8 @@ impl<'a> Proxy<'a> {
     /// From the file's change until the module reports the new configuration.
     async fn update(&self) -> anyhow::Result<Duration> {
         let filters = configs::filters(self.routes, self.means, 2)?;
-        let listeners = configs::listeners(self.port.address(), &self.folder.path().join("routes.json"), &filters);
+        let listeners =
+            configs::listeners(self.port.address(), &self.folder.path().join("routes.json"), &filters, None);
         put(&self.folder, "listeners.json", &listeners)?;
         let started = Instant::now();
         while !self.envoy.get("/stats?filter=statute_filter_serving_auth").await?.ends_with(": 2\n") {

@@ -6,16 +6,9 @@ use anyhow::{Context, ensure};
 use futures::future::try_join_all;
 use http_body_util::BodyExt;
 use serde_json::json;
-use statute_devcluster::{
-    Server,
-    client::{Call, get},
-    envoy,
-};
+use statute_devcluster::{Server, client::Call, envoy};
 
-use super::{
-    CONNECTIONS, Proxy, allow,
-    configs::{HOST, Means, path},
-};
+use super::{CONNECTIONS, Proxy, allow, configs::Means};
 use crate::usage;
 
 const TURNS: usize = 16;
@@ -27,10 +20,18 @@ const REPEATS: usize = 333;
 pub(crate) async fn measure() -> anyhow::Result<()> {
     let (module, echo) = (envoy::module()?, Server::echo().await?);
     let backends = Server::grpc(|path, _| std::future::ready(Some(allow(path)))).await?;
-    let mut proxies = Vec::new();
-    for means in [Means::Statute(&module), Means::Tokens(&module)] {
-        proxies.push(Proxy::start(means, 1, [echo.address(), backends.address()]).await?);
+    let start = |means, is_tls| Proxy::start(means, 1, is_tls, [echo.address(), backends.address()]);
+    for (title, is_tls) in [("Plain HTTP", false), ("TLS from the caller", true)] {
+        println!("### {title}\n");
+        let proxies = [start(Means::Statute(&module), is_tls).await?, start(Means::Tokens(&module), is_tls).await?];
+        compare(&proxies).await?;
+        let [_, counting_tokens] = &proxies;
+        report_memory(counting_tokens).await?;
     }
+    Ok(())
+}
+
+async fn compare(proxies: &[Proxy<'_>; 2]) -> anyhow::Result<()> {
     println!("| Stream | Measure | Counting requests | Counting tokens |\n{}|", "|---".repeat(4));
     let (paced, burst) = (format!("paced,repeats={REPEATS}"), format!("repeats={REPEATS}"));
     for (name, api, asks) in [
@@ -43,10 +44,10 @@ pub(crate) async fn measure() -> anyhow::Result<()> {
         body.as_object_mut()
             .context("it is an object")?
             .extend(asks.then(|| ("stream_options".into(), json!({"include_usage": true}))));
-        let call = get(HOST, &format!("{}/v1/{api}", path(0))).header("x-user", "ann").post(body.to_string());
         let mut results = [(); 2].map(|()| (Vec::new(), Duration::ZERO, Duration::ZERO));
-        let to =
-            |proxy: &Proxy<'_>, quirks: &str| call.clone().port(proxy.port.address().port()).header("x-mock", quirks);
+        let to = |proxy: &Proxy<'_>, quirks: &str| {
+            proxy.call(&format!("/v1/{api}")).post(body.to_string()).header("x-mock", quirks)
+        };
         for _ in 0..TURNS {
             for _ in 0..FIRST_TOKENS {
                 for (proxy, (firsts, ..)) in proxies.iter().zip(&mut results) {
@@ -69,10 +70,11 @@ pub(crate) async fn measure() -> anyhow::Result<()> {
             println!("| | CPU for a stream, {measure} | {without:.2?} | {with:.2?} ({added:+.1}%) |");
         }
     }
-    let proxy = proxies.last().context("there is no proxy")?;
-    let call = get(HOST, &format!("{}/v1/chat/completions", path(0)))
-        .port(proxy.port.address().port())
-        .header("x-user", "ann");
+    Ok(())
+}
+
+async fn report_memory(proxy: &Proxy<'_>) -> anyhow::Result<()> {
+    let call = proxy.call("/v1/chat/completions");
     println!("\nEnvoy's resident memory is {}.", usage::memory(proxy.envoy.id())?);
     for (streams, repeats) in [(true, 150_000), (false, 1_600_000)] {
         let call =
@@ -80,6 +82,7 @@ pub(crate) async fn measure() -> anyhow::Result<()> {
         let bytes = call.send().await?.body.len();
         println!("After a reply of {bytes} bytes it is {}.", usage::memory(proxy.envoy.id())?);
     }
+    println!();
     Ok(())
 }
 

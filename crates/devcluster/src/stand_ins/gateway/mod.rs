@@ -79,9 +79,7 @@ impl Gateways {
 
         let (echo, folder) = (Server::echo().await?, cluster.folder().join("gateways"));
         std::fs::create_dir_all(&folder)?;
-        let certificate = rcgen::generate_simple_self_signed(["statute.test".into()])?;
-        std::fs::write(folder.join("tls.crt"), certificate.cert.pem())?;
-        std::fs::write(folder.join("tls.key"), certificate.signing_key.serialize_pem())?;
+        envoy::write_certificate(&folder)?;
         let [authorino, limitador] = stand_ins.grpc_addresses().context("the stand-ins have not started")?;
         let login = Port::reserve()?;
         let upstreams = Upstreams { echo: echo.address(), authorino, limitador, login: login.address(), services };

@@ -9,7 +9,7 @@ use super::{
     Site,
     snapshot::{Gateway, Provider},
 };
-use crate::envoy::{cluster, connection_manager, socket_address, wasm_filter};
+use crate::envoy::{cluster, connection_manager, socket_address, tls_socket, wasm_filter};
 
 /// The name of the HTTP filter, and of the cluster that echoes.
 pub(super) const FILTER: &str = "wasm";
@@ -72,7 +72,7 @@ pub(super) fn files(site: &Site, gateway: &Gateway<'_>, folder: &Path, ports: &B
             let names: Vec<_> = own.iter().filter_map(|listener| listener.hostname.as_ref()).collect();
             chains.push(json!({
                 "filter_chain_match": {"server_names": names},
-                "transport_socket": own.map(|_| tls(&site.folder)),
+                "transport_socket": own.map(|_| tls_socket(&site.folder)),
                 "filters": [connection_manager(("rds", routes), filter.as_slice())],
             }));
         }
@@ -109,14 +109,6 @@ fn refusal() -> Value {
         "@type": "type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault",
         "abort": {"http_status": 500, "percentage": {"numerator": 100}},
     })
-}
-
-fn tls(folder: &Path) -> Value {
-    let [chain, key] = ["tls.crt", "tls.key"].map(|name| json!({"filename": folder.join(name)}));
-    json!({"name": "tls", "typed_config": {
-        "@type": "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.DownstreamTlsContext",
-        "common_tls_context": {"alpn_protocols": ["h2", "http/1.1"], "tls_certificates": [{"certificate_chain": chain, "private_key": key}]},
-    }})
 }
 
 impl File {
