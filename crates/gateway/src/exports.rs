@@ -166,9 +166,7 @@ impl<'de> Deserialize<'de> for Exports {
 fn name(scope: &Scope) -> String {
     let listener = scope.listener().map(statute_topology::Listener::name_of).unwrap_or_default();
     match scope.rule() {
-        Some(Target { kind, object: Key { namespace, name }, section: Some(rule) }) => {
-            [&listener, " ", kind, " ", namespace, "/", name, " ", rule].concat()
-        }
+        Some(Target { kind, object, section: Some(rule) }) => format!("{listener} {kind} {object} {rule}"),
         _ => listener,
     }
 }

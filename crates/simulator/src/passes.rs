@@ -13,9 +13,6 @@ use statute_ratelimit::RateLimitPolicy;
 use statute_status::PolicyStatus;
 use statute_tokenratelimit::TokenRateLimitPolicy;
 
-/// How many of [`WATCHED`] are users' own. The `ConfigMap`s among those have a plan's tiers.
-pub(crate) const GIVEN: usize = 10;
-
 /// The kinds that they read: the policies, what else users give, and then what is installed or written.
 pub const WATCHED: [&str; 20] = [
     "AuthPolicy",
@@ -39,6 +36,11 @@ pub const WATCHED: [&str; 20] = [
     "EnvoyExtensionPolicy",
     "EnvoyPatchPolicy",
 ];
+
+/// Those of [`WATCHED`] that are users' own. The `ConfigMap`s among them have a plan's tiers.
+pub(crate) fn given_kinds() -> impl Iterator<Item = &'static str> {
+    WATCHED.into_iter().take_while(|kind| *kind != "GatewayClass")
+}
 
 #[derive(Parser)]
 struct Arguments<F: clap::Args> {

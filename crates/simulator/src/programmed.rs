@@ -11,7 +11,7 @@ use statute_topology::Topology;
 
 use crate::{
     gateway::provider,
-    passes::{self, GIVEN, Process, WATCHED, authorino_confirms},
+    passes::{self, Process, WATCHED, authorino_confirms},
 };
 
 const BACKENDS: &str = "kuadrant-system";
@@ -24,9 +24,7 @@ pub(crate) struct Programmed(Store);
 impl Programmed {
     pub(crate) fn new(given: &Store, topology: &Topology) -> anyhow::Result<Self> {
         let mut programmed = Self(Store::default());
-        for (kind, record) in
-            WATCHED.into_iter().take(GIVEN).flat_map(|kind| given.all(kind).map(move |record| (kind, record)))
-        {
+        for (kind, record) in passes::given_kinds().flat_map(|kind| given.all(kind).map(move |record| (kind, record))) {
             programmed.0.insert(kind, record.meta.clone(), record.json.clone());
         }
         for node in topology.gateways() {

@@ -81,23 +81,22 @@ impl Layout<'_> {
         lists: &mut ActionLists<'a>,
     ) -> Vec<Route> {
         let (implementation, names) = (self.provider.implementation(), NameIndex::new(self.site));
-        let facts = self
-            .site
-            .rules()
-            .flat_map(|(attachment, rule)| attachment.hostnames.iter().map(|host| names.facts(attachment, rule, host)));
-        let uncertainties: Vec<_> = facts.map(|facts| implementation.uncertainty(&facts)).collect();
-        let (joined, mut uncertainties) = (joined_hosts(self.site, &uncertainties), uncertainties.as_slice());
+        let hosts = self.site.rules().map(|(attachment, rule)| {
+            let with_uncertainty = |host| (host, implementation.uncertainty(&names.facts(attachment, rule, host)));
+            attachment.hostnames.iter().map(with_uncertainty).collect()
+        });
+        let hosts: Vec<Hosts<'_>> = hosts.collect();
+        let joined = joined_hosts(self.site, &hosts);
         let mut ranked = Vec::with_capacity(self.rules.len());
         let positions: HashMap<_, _> = listeners.iter().map(|listener| &listener.name).zip(0..).collect();
-        for ((attachment, rule), actions) in self.site.rules().zip(&self.rules) {
+        for (((attachment, rule), hosts), actions) in self.site.rules().zip(&hosts).zip(&self.rules) {
             let (name, is_refused) = (&attachment.listener.name, refused.has_route(attachment));
-            let uncertainties = uncertainties.split_off(..attachment.hostnames.len()).unwrap_or_default();
             if is_refused && actions.is_empty() {
                 continue;
             }
             let Some(&listener) = positions.get(name) else { continue };
             let mut alike: BTreeMap<_, Vec<String>> = BTreeMap::new();
-            for (host, uncertainty) in attachment.hostnames.iter().zip(uncertainties) {
+            for (host, uncertainty) in hosts {
                 let own = uncertainty.lists.iter().filter(|_| joined.contains(&(name, host)));
                 let own: Vec<String> = own.map(|list| list.as_str().into()).collect();
                 alike.entry((uncertainty.may_be_skipped || is_refused, own)).or_default().push(host.as_str().into());
@@ -129,13 +128,21 @@ impl Layout<'_> {
     }
 }
 
-/// The virtual hosts, by listener, that the gateway joins from several lists in an order of its own. There is an uncertainty for
-/// each hostname of each rule.
-fn joined_hosts<'a>(node: &'a GatewayNode, uncertainties: &[Uncertainty]) -> BTreeSet<(&'a Arc<str>, &'a Hostname)> {
-    let hosts = node.rules().flat_map(|(route, _)| route.hostnames.iter().map(|host| (&route.listener.name, host)));
-    let mut first_lists = HashMap::new();
-    let lists = hosts.zip(uncertainties).flat_map(|(host, own)| own.lists.iter().map(move |list| (host, list)));
-    lists.filter(|&(host, list)| *first_lists.entry(host).or_insert(list) != list).map(|(host, _)| host).collect()
+/// The hostnames of one rule, each with how Envoy's routes may differ from ours there.
+type Hosts<'a> = Vec<(&'a Hostname, Uncertainty)>;
+
+/// The virtual hosts, by listener, that the gateway joins from several lists in an order of its own.
+fn joined_hosts<'a>(node: &'a GatewayNode, hosts: &[Hosts<'a>]) -> BTreeSet<(&'a Arc<str>, &'a Hostname)> {
+    let (mut first_lists, mut joined) = (HashMap::new(), BTreeSet::new());
+    for ((attachment, _), hosts) in node.rules().zip(hosts) {
+        for (host, Uncertainty { lists, .. }) in hosts {
+            let host = (&attachment.listener.name, *host);
+            if lists.iter().any(|list| *first_lists.entry(host).or_insert(list) != list) {
+                joined.insert(host);
+            }
+        }
+    }
+    joined
 }
 
 /// Each distinct list of actions, once.

@@ -1,6 +1,6 @@
 //! The latest verdict on each policy, and the queue of statuses that may need writing.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use statute_object::{Digest, Key, Meta, Write};
@@ -261,13 +261,13 @@ impl<K: PolicyKind> StatusQueue<K> {
         let old = old.as_ref();
         // Making a status takes as long as the policy has scopes, so the one that the watch brings back is not made again.
         let echo = old.filter(|old| entry.sent.is_some_and(|sent| sent == Digest::of(old)));
-        let new = echo.cloned().unwrap_or_else(|| entry.status(old, self.legacy_enforced));
+        let new = echo.map_or_else(|| Cow::Owned(entry.status(old, self.legacy_enforced)), Cow::Borrowed);
         let none = K::Details::default();
         let details =
             if new.reason(ConditionType::Accepted) == Some(Reason::Accepted) { &entry.details } else { &none };
         // The status and the generation come from one version of the policy. So a status that claims a later generation
         // is not a newer one to give way to: it was restored from a backup.
-        if old == Some(&new) && stored.details() == *details {
+        if old == Some(&*new) && stored.details() == *details {
             (entry.cause, entry.hold) = (Span::none(), None);
             self.backoff.forget(&K::RESOURCE.at(key.clone()));
             return None;
