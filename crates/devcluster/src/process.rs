@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::Context;
 pub use rustix::process::Signal;
+use rustix::process::{Pid, WaitId, WaitIdOptions, kill_process, waitid};
 
 /// A running program. Dropping it kills it.
 pub struct Process {
@@ -41,10 +42,15 @@ impl Process {
         self.child.try_wait().ok().flatten().inspect(|_| end(&mut self.watchdog))
     }
 
-    /// Sends it a signal.
+    /// Sends it a signal. After SIGSTOP its threads may run on for a while, so that is waited for.
     pub fn signal(&mut self, signal: Signal) -> anyhow::Result<()> {
         anyhow::ensure!(self.exit().is_none(), "the process has ended:\n{}", self.log());
-        Ok(rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal)?)
+        let id = Pid::from_child(&self.child);
+        kill_process(id, signal)?;
+        if signal == Signal::STOP {
+            waitid(WaitId::Pid(id), WaitIdOptions::STOPPED | WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
+        }
+        Ok(())
     }
 
     /// Sends it SIGTERM, and waits until it has ended.

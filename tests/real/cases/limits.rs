@@ -65,6 +65,9 @@ pub(crate) async fn a_silent_backend_gives_its_failure_mode(stack: &Stack) {
         ["guarded", "limited"].map(|name| route(name, "web", &format!("path: {{value: /{name}}}")));
     stack.serve(&[&guarded, &limited, &guard("guarded", ""), &limit("limited", 0)]).await;
     stack.env.active("RateLimitPolicy shop/limited").await;
+    for (path, refused) in [("/guarded", 401), ("/limited", 429)] {
+        assert_eq!(stack.send(&get(HOST, path)).await.status, refused, "{path}");
+    }
     for (backend, path, silent, answering) in
         [(Backend::Authorino, "/guarded", 500, 200), (Backend::Limitador, "/limited", 200, 429)]
     {
