@@ -46,6 +46,17 @@ impl Inventory {
         Self { http_routes: Arc::default(), grpc_routes: Arc::default(), ..self.clone() }
     }
 
+    /// The same, with each route under its own key, since that is how it is found.
+    pub(crate) fn rekeyed(&self) -> Self {
+        Self { http_routes: rekeyed(&self.http_routes), grpc_routes: rekeyed(&self.grpc_routes), ..self.clone() }
+    }
+
+    pub(crate) fn routes(&self) -> impl Iterator<Item = StoredRoute<'_>> {
+        let http = self.http_routes.keys().map(|key| (RouteKind::Http, key));
+        let all = http.chain(self.grpc_routes.keys().map(|key| (RouteKind::Grpc, key)));
+        all.filter_map(|(kind, key)| self.route(kind, key))
+    }
+
     pub(crate) fn route(&self, kind: RouteKind, key: &Key) -> Option<StoredRoute<'_>> {
         let (meta, body) = match kind {
             RouteKind::Http => self.http_routes.get(key).map(|one| (&one.meta, one.readable().map(|body| &body.0)))?,
@@ -59,6 +70,10 @@ impl Inventory {
         let http = changed(&earlier.http_routes, &self.http_routes).map(|key| (RouteKind::Http, key));
         http.chain(changed(&earlier.grpc_routes, &self.grpc_routes).map(|key| (RouteKind::Grpc, key))).collect()
     }
+}
+
+fn rekeyed<T>(objects: &Objects<T>) -> Arc<Objects<T>> {
+    Arc::new(objects.values().map(|object| (object.meta.key(), object.clone())).collect())
 }
 
 fn changed<T: Eq>(old: &Arc<Objects<T>>, new: &Arc<Objects<T>>) -> impl Iterator<Item = Key> + use<T> {

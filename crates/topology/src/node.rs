@@ -63,12 +63,13 @@ impl GatewayNode {
     /// For each of [`Self::rules`], its position among those of `earlier`, if it is attached there in just the same way.
     pub fn positions_in<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = Option<usize>> {
         let (mut known, mut passed) = (earlier.attachments.iter().peekable(), 0);
+        let is_itself = std::ptr::eq(self, earlier);
         self.attachments.iter().flat_map(move |own| {
             let mut first = None;
             while first.is_none()
-                && let Some(old) = known.next_if(|old| std::ptr::eq(*old, own) || old.route_id() <= own.route_id())
+                && let Some(old) = known.next_if(|old| is_itself || old.route_id() <= own.route_id())
             {
-                first = (std::ptr::eq(old, own) || old == own).then_some(passed);
+                first = (is_itself || old == own).then_some(passed);
                 passed += old.rules().len();
             }
             (0..own.rules().len()).map(move |rule| Some(first? + rule))

@@ -34,10 +34,10 @@ impl Topology {
 
     /// The same, through ListenerSets too.
     pub fn with_extensions(inventory: &Inventory, extensions: &Extensions) -> Self {
-        Self::default().revised(inventory, extensions)
+        Self::default().revised(&inventory.rekeyed(), extensions)
     }
 
-    /// The topology of later objects. If only routes have changed, only those are attached again, and a Gateway that none of
+    /// The topology of later objects, each under its own key. If only routes have changed, only those are attached again, and a Gateway that none of
     /// them names keeps its node.
     pub fn revised(&self, inventory: &Inventory, extensions: &Extensions) -> Self {
         let mut next = if self.differs_only_in_routes(inventory, extensions) {
@@ -156,9 +156,9 @@ impl Topology {
                 Some(set) => gateway(set.readable()?.gateway(&key)?),
             },
         };
-        self.inventory.routes_changed_since(&Inventory::default()).into_iter().find_map(|(kind, key)| {
-            let parent = RouteCandidate::new(self.inventory.route(kind, &key)?)?.parents().find_map(missing)?;
-            Some((Target::new(kind.as_str(), key), parent))
+        self.inventory.routes().find_map(|route| {
+            let parent = RouteCandidate::new(route)?.parents().find_map(missing)?;
+            Some((Target::new(route.kind.as_str(), route.meta.key()), parent))
         })
     }
 

@@ -106,3 +106,14 @@ fn a_new_route_leaves_the_other_gateway_and_the_other_routes_as_they_were() {
     assert!(Arc::ptr_eq(now[1], before[1]));
     assert_eq!(now[0].positions_in(before[0]).collect::<Vec<_>>(), [Some(0), Some(1), None, None, Some(2), Some(3)]);
 }
+
+#[test]
+fn a_route_is_attached_under_its_own_name_whatever_its_key_in_the_inventory() {
+    let mut store = Store::default();
+    apply(&mut store, ("Gateway", "one", Some(gateway(&[80]))));
+    let (mut inventory, _) = apply(&mut store, ("HTTPRoute", "a", Some(json!({"parentRefs": [{"name": "one"}]}))));
+    inventory.http_routes = Arc::new(inventory.http_routes.values().map(|route| (Key::default(), route.clone())).collect());
+    let topology = Topology::new(&inventory);
+    let attached = topology.gateways().flat_map(|node| &node.attachments).map(|route| route.key.to_string());
+    assert_eq!(attached.collect::<Vec<_>>(), ["shop/a"]);
+}
