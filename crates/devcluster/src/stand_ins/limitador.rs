@@ -56,11 +56,13 @@ pub(super) async fn start(cluster: &Cluster, all: &mut StandIns) -> anyhow::Resu
     all.tasks.spawn(follow(cluster.client(), "Limitador", all.limitador_operator.clone(), move |subject| {
         Some(status(subject, port))
     }));
+    let mut file = None;
     all.tasks.spawn(follow(cluster.client(), "Limitador", all.limitador_pod.clone(), move |subject| {
-        // A pod that cannot load a file goes on with the limits that it has.
-        let entries =
-            subject.object.data.pointer("/spec/limits").and_then(Value::as_array).cloned().unwrap_or_default();
-        if subject.succeeds {
+        // A pod loads its file only when that has changed. One that cannot goes on with the limits that it has.
+        let version = (subject.object.metadata.uid.clone(), subject.object.metadata.generation);
+        if subject.succeeds && file.replace(version.clone()) != Some(version) {
+            let entries =
+                subject.object.data.pointer("/spec/limits").and_then(Value::as_array).cloned().unwrap_or_default();
             let limits = entries.iter().filter_map(|entry| Limit::deserialize(entry).ok());
             pod.limiter.configure_with(limits).ok()?;
             pod.gives_headers.store(subject.object.data.pointer("/spec/rateLimitHeaders").is_some(), Ordering::Relaxed);
