@@ -1,9 +1,9 @@
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{cmp::Ordering, fmt, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
 /// The namespace and name of an object. It is cheap to clone.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Key {
     /// Empty for a cluster-scoped object.
     pub namespace: Arc<str>,
@@ -25,6 +25,20 @@ impl Key {
     /// Another object in the same namespace.
     pub fn sibling(&self, name: impl Into<Arc<str>>) -> Self {
         Self::new(self.namespace.clone(), name)
+    }
+}
+
+/// By namespace, and then by name. Keys mostly share their text, which then need not be read.
+impl Ord for Key {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let order = |one, other| if Arc::ptr_eq(one, other) { Ordering::Equal } else { str::cmp(one, other) };
+        order(&self.namespace, &other.namespace).then_with(|| order(&self.name, &other.name))
+    }
+}
+
+impl PartialOrd for Key {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 
