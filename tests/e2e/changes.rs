@@ -153,7 +153,9 @@ fn a_route_keeps_a_shared_limit_that_others_still_use_until_its_own_is_served() 
 fn a_fragment_is_left_to_its_own_controller_at_first_and_composed_by_another_if_that_is_down() {
     let mut world = World::new(true, &[]);
     world.apply([yaml(&auth("b", "true"))]);
-    world.round();
+    world.pass();
+    world.clock += 1;
+    world.pass();
     drop(world.processes.remove(0));
     world.settle();
     assert_eq!(world.actions("shop/b", "", ""), json!([]));

@@ -68,9 +68,14 @@ impl World {
         }
     }
 
-    /// One pass of each controller. Returns whether any wrote. What the API server could not store is a failure.
+    /// Authorino loads all that there is, and the controllers [`Self::pass`].
     pub(crate) fn round(&mut self) -> bool {
         authorino_confirms(&mut self.store).unwrap();
+        self.pass()
+    }
+
+    /// One pass of each controller. Returns whether any wrote. What the API server could not store is a failure.
+    pub(crate) fn pass(&mut self) -> bool {
         let mut has_written = false;
         for (process, statuses) in self.processes.iter_mut().zip(&mut self.statuses) {
             let (writes, judged) = process(&[&self.store; WATCHED.len()], Timestamp::from_second(self.clock).unwrap());

@@ -8,6 +8,7 @@ use std::{
 use statute_gateway::Source;
 use statute_object::{Body, Grace, Key, Memo, Meta, Pass, Resource, Write};
 use statute_policy::{Controller, Deployment, Flags, Policies, Report, Reporter, Watches, by_key};
+use statute_status::Gap;
 use statute_topology::GatewayNode;
 
 use crate::{
@@ -16,7 +17,8 @@ use crate::{
     budget::{self, OverBudget},
     caches::{AuthCaches, AuthFlags, View},
     config::KUADRANT,
-    decide::{DecisionInputs, Decisions},
+    decide::Decisions,
+    decider::{Decided, Decider, Demanded},
     demand::{Auth, DemandInputs, Demands, PolicyIndexes},
     evidence::Progress,
     exposure::{self, Exposure, Series},
@@ -37,27 +39,12 @@ pub struct AuthController {
     demands: Memo<Key, DemandInputs, Demands>,
     over_budget: Memo<(), Vec<Arc<Demands>>, OverBudget>,
     loading: Memo<Key, (Arc<Demands>, OverBudget), Loading>,
-    decisions: Memo<Key, DecisionInputs, Decisions>,
+    decider: Decider,
     open_rules: Memo<Key, (Arc<GatewayNode>, Exposure), Vec<Series>>,
     reporter: Reporter<AuthRule, Progress>,
     unused: Grace<Key>,
     /// By Gateway, the AuthConfigs that must not change before its filter has caught up.
     frozen: BTreeMap<Key, BTreeSet<Arc<str>>>,
-}
-
-/// What one Gateway's policies ask for, and how much of it Authorino has.
-struct Demanded<'a> {
-    node: &'a Arc<GatewayNode>,
-    demands: Arc<Demands>,
-    over_budget: OverBudget,
-    loading: Arc<Loading>,
-}
-
-impl Demanded<'_> {
-    /// Whether every scope can have just what its policies ask for, so that it does not matter what it had.
-    fn is_confirmed(&self) -> bool {
-        !self.demands.has_holds && self.loading.confirmed.len() == self.demands.configs.len()
-    }
 }
 
 impl Controller for AuthController {
@@ -76,7 +63,7 @@ impl Controller for AuthController {
             demands: Memo::default(),
             over_budget: Memo::default(),
             loading: Memo::default(),
-            decisions: Memo::default(),
+            decider: Decider::default(),
             open_rules: Memo::default(),
             reporter: Reporter::default(),
             unused: Grace::new(caches.grace_period),
@@ -98,9 +85,8 @@ impl Controller for AuthController {
         self.reconcile_changes(caches, &by_key(policies), pass)
     }
 
-    fn reconcile_again(&mut self, caches: &AuthCaches, policies: &[Auth], pass: &mut Pass<'_>) -> Report<AuthPolicy> {
+    fn retract(&mut self) {
         self.reporter.retract();
-        self.reconcile_changes(caches, policies, pass)
     }
 
     fn reconcile_changes(&mut self, caches: &AuthCaches, policies: &[Auth], pass: &mut Pass<'_>) -> Report<AuthPolicy> {
@@ -108,9 +94,9 @@ impl Controller for AuthController {
         let view = View { caches, filters: caches.filters.as_seen_on(&topology, Source::Auth), topology };
         let changed = self.indexes.update(policies, &caches.tiers.all(), &view.topology);
         let demanded = self.demand(&view);
-        let rewritten = demanded.iter().flat_map(|gateway| &gateway.loading.rewritten).collect();
-        let decided: Vec<_> =
-            demanded.iter().map(|gateway| (gateway, self.decide(gateway, &rewritten, &view))).collect();
+        let may_wait = self.reporter.has_reported();
+        let Decided { decisions, is_postponed } = self.decider.decide(&demanded, &self.configs, may_wait, &view, pass);
+        let decided: Vec<_> = demanded.iter().zip(decisions).collect();
         let wanted = decided.iter().map(|(gateway, decisions)| (gateway.node.key().clone(), decisions.wanted.clone()));
         self.configs.want(wanted.collect());
         budget::CONFIGS.report("authconfigs", None, self.configs.wanted_bytes, pass);
@@ -121,10 +107,10 @@ impl Controller for AuthController {
         for (gateway, decisions) in &decided {
             let (key, first) = (gateway.node.key(), pass.writes.len());
             progress.push((key, self.program(gateway, decisions, &view, pass)));
-            let may_wait =
+            let can_follow =
                 |write: &mut Write| !decisions.closes_scopes && write.address.resource == Resource::CONFIG_MAP;
             if gateway.loading.unwritten.len() > MANY {
-                later.insert(key, pass.writes.extract_if(first.., may_wait).collect());
+                later.insert(key, pass.writes.extract_if(first.., can_follow).collect());
             }
         }
         self.write_configs(&decided, later, &view, pass);
@@ -141,8 +127,10 @@ impl Controller for AuthController {
         self.configs.sweep();
         self.demands.sweep();
         self.loading.sweep();
-        self.decisions.sweep();
         self.open_rules.sweep();
+        if is_postponed {
+            return self.reporter.postpone(changed);
+        }
         self.reporter.changes(self.indexes.valid.index(), changed, progress)
     }
 }
@@ -178,38 +166,6 @@ impl AuthController {
         nodes.into_iter().zip(all).map(with_loading).collect()
     }
 
-    fn decide(&mut self, gateway: &Demanded<'_>, rewritten: &HashSet<&Arc<str>>, view: &View<'_>) -> Arc<Decisions> {
-        let (Demanded { node, demands, over_budget, loading }, View { caches, topology, filters }) = (gateway, view);
-        let has_past = !gateway.is_confirmed() || demands.has_plans || !topology.unreadable_routes().is_empty();
-        let (earlier, earlier_exports) =
-            if has_past { (filters.published_tables(node), filters.exports(node)) } else { Default::default() };
-        let called = || earlier.calls().map(|call| &call.scope);
-        let unconfirmed = called().filter(|name| !loading.confirmed.contains_key(*name));
-        let inputs = DecisionInputs {
-            node: Arc::clone(node),
-            provider: filters.order(node),
-            is_supported: filters.provider(node).is_ok(),
-            forms: filters.forms(node),
-            room: filters.room_on(node, &caches.flags.shares),
-            shares: caches.flags.shares.clone(),
-            over_budget: over_budget.clone(),
-            unfiltered: filters.unfiltered(node),
-            confirmed: loading.confirmed.clone(),
-            stored: unconfirmed.filter_map(|name| Some((name.clone(), self.configs.get(name)?.clone()))).collect(),
-            unreadable_routes: topology.unreadable_routes().clone(),
-            obstacle: view.obstacle().or_else(|| filters.provider(node).err()),
-            filter_override: filters.filter_override(node),
-            confines_secrets: caches.flags.confine_secrets,
-            host_guard: caches.flags.host_guard,
-            rewritten: called().filter(|name| rewritten.contains(name)).cloned().collect(),
-            filter_lags: demands.has_plans && filters.lags(node),
-            demands: demands.clone(),
-            earlier_exports,
-            earlier,
-        };
-        self.decisions.revise(node.key(), inputs, DecisionInputs::revise)
-    }
-
     fn report_open_rules(&mut self, demanded: &[Demanded<'_>], view: &View<'_>, pass: &mut Pass<'_>) {
         let lost = exposure::lost_targets(self.indexes.valid.index());
         let open = demanded.iter().map(|&Demanded { node, ref demands, .. }| {
@@ -238,13 +194,16 @@ impl AuthController {
             let name = scope.config.as_ref().filter(|name| !gateway.loading.confirmed.contains_key(*name))?;
             Some((position, self.configs.awaited(name, scope.called.as_ref(), pass)?))
         });
+        let behind = decisions
+            .is_behind
+            .then(|| Gap::lag(format!("the filter of {} waits for Authorino to load more AuthConfigs", node.target)));
         Progress {
             configs: configs.collect(),
             rollout: Deployment::awaited(
                 &caches.flags.authorino,
                 caches.deployment.get(&caches.flags.authorino).as_deref(),
             ),
-            filter: filters.offer(node, view.offer(node, decisions), pass),
+            filter: Gap::worse(filters.offer(node, view.offer(node, decisions), pass), behind),
             proxies: filters.unserved(node),
             monitors: filters.monitors_shed(node),
             decisions: decisions.clone(),

@@ -58,9 +58,12 @@ pub(crate) struct DecisionInputs {
     pub(crate) host_guard: bool,
     /// Whether the filter has yet to take the earlier table. It matters only where there are tiers.
     pub(crate) filter_lags: bool,
+    /// Whether Authorino may be about to confirm more.
+    pub(crate) is_loading: bool,
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub(crate) struct Decisions {
     /// Whether the filter needs the login service.
     pub(crate) has_sessions: bool,
@@ -76,10 +79,12 @@ pub(crate) struct Decisions {
     pub(crate) provisional: bool,
     /// Whether some of those may be open in the earlier table.
     pub(crate) closes_scopes: bool,
+    /// Whether Authorino has confirmed AuthConfigs since, which the tables do not call yet.
+    pub(crate) is_behind: bool,
     /// The bytes that the tables and the exports take.
     pub(crate) size: usize,
     /// [`has_sound_when`] of each earlier call, by its AuthConfig, since that parses.
-    sound_whens: BTreeMap<Arc<str>, bool>,
+    pub(crate) sound_whens: BTreeMap<Arc<str>, bool>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -135,17 +140,30 @@ impl Decisions {
 }
 
 impl DecisionInputs {
-    /// The `last` decisions stand if all that is new is that they have been published.
+    /// The `last` decisions stand if all that is new is that they have been published. While Authorino is loading, they also
+    /// stay behind what it has confirmed.
     pub(crate) fn revise(&self, last: Option<(&Self, &Decisions)>) -> Decisions {
-        let stands = |(known, last): &(&Self, &Decisions)| {
-            // Tiers, held scopes and frozen AuthConfigs may take a further step once the table is out.
-            let awaits_table = self.demands.has_plans || self.demands.has_holds || !last.frozen.is_empty();
-            let (earlier, earlier_exports) = (known.earlier.clone(), known.earlier_exports.clone());
-            !awaits_table
-                && (&last.tables, &last.exports) == (&self.earlier, &self.earlier_exports)
-                && **known == Self { earlier, earlier_exports, ..self.clone() }
-        };
-        last.filter(stands).map_or_else(|| self.decide(), |(_, last)| last.clone())
+        let Some((known, last)) = last else { return self.decide() };
+        let is_behind = last.is_behind || self.confirmed.len() > known.confirmed.len();
+        let is_published = (&last.tables, &last.exports) == (&self.earlier, &self.earlier_exports);
+        // Tiers, held scopes and frozen AuthConfigs may take a further step once the table is out.
+        let awaits_table = self.demands.has_plans || self.demands.has_holds || !last.frozen.is_empty();
+        let has_lost_none = || known.confirmed.keys().all(|name| self.confirmed.contains_key(name));
+        let may_stay_behind = is_behind && self.is_loading && !awaits_table && has_lost_none();
+
+        // These inputs, without the news that makes no difference.
+        let mut rest = Self { is_loading: known.is_loading, ..self.clone() };
+        if may_stay_behind || (is_published && !awaits_table) {
+            (rest.earlier, rest.earlier_exports) = (known.earlier.clone(), known.earlier_exports.clone());
+        }
+        if may_stay_behind {
+            (rest.confirmed, rest.stored) = (known.confirmed.clone(), known.stored.clone());
+        }
+        if is_behind == may_stay_behind && rest == *known {
+            Decisions { is_behind, ..last.clone() }
+        } else {
+            self.decide()
+        }
     }
 
     /// A namespace that is past its share loses its monitor policies, and then its newest.

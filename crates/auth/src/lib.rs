@@ -22,6 +22,7 @@ mod compat;
 mod config;
 mod controller;
 mod decide;
+mod decider;
 mod demand;
 mod denial;
 mod evidence;

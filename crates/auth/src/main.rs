@@ -1,6 +1,6 @@
 //! The AuthPolicy controller.
 
-/// Its passes make and drop many small values all over a large heap. The other controllers gain nothing for the memory that this takes.
+/// Its passes make and drop many small values all over a large heap. The limit controller gained nothing over glibc's.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

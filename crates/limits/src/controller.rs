@@ -76,9 +76,8 @@ impl<K: LimitKind> Controller for LimitController<K> {
         self.reconcile_changes(caches, &by_key(policies), pass)
     }
 
-    fn reconcile_again(&mut self, caches: &LimitCaches, policies: &[LimitPolicy], pass: &mut Pass<'_>) -> Report<K> {
+    fn retract(&mut self) {
         self.reporter.retract();
-        self.reconcile_changes(caches, policies, pass)
     }
 
     fn reconcile_changes(&mut self, caches: &LimitCaches, policies: &[LimitPolicy], pass: &mut Pass<'_>) -> Report<K> {

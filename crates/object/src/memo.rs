@@ -32,6 +32,11 @@ impl<K: Ord + Clone, I: PartialEq, O> Memo<K, I, O> {
         output
     }
 
+    /// The last result for a key, with its input. This does not count as asking for it.
+    pub fn peek(&self, key: &K) -> Option<(&I, &O)> {
+        self.used.get(key).or_else(|| self.idle.get(key)).map(|(input, output)| (input, &**output))
+    }
+
     /// Forgets the results for some inputs, since something else that they depend on has changed.
     pub fn forget(&mut self, is_stale: impl Fn(&I) -> bool) {
         for results in [&mut self.idle, &mut self.used] {

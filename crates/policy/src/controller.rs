@@ -36,7 +36,7 @@ pub trait Controller: 'static {
     ) -> Report<Self::Kind>;
 
     /// The same, but a verdict that is as in the last pass may be left out, as may a lag on rules that were then confirmed.
-    /// The policies are sorted by their keys.
+    /// All may be left to a later pass that this one asks for. The policies are sorted by their keys.
     ///
     /// This is what a leader calls. A kind with many policies can so make a pass cost only as much as has changed.
     fn reconcile_changes(
@@ -48,15 +48,9 @@ pub trait Controller: 'static {
         self.reconcile(caches, policies.to_vec(), pass)
     }
 
-    /// The same, after a pass that went by a stale cache. Its verdicts must be given again, and what it found confirmed excuses no lag.
-    fn reconcile_again(
-        &mut self,
-        caches: &Self::Caches,
-        policies: &[Arc<Policy<<Self::Kind as PolicyKind>::Rule>>],
-        pass: &mut Pass<'_>,
-    ) -> Report<Self::Kind> {
-        self.reconcile(caches, policies.to_vec(), pass)
-    }
+    /// Takes back the report of a pass that went by a stale cache. The next must have its verdicts again, and what it found
+    /// confirmed excuses no lag.
+    fn retract(&mut self) {}
 }
 
 /// What a pass found.

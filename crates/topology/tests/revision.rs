@@ -112,7 +112,8 @@ fn a_route_is_attached_under_its_own_name_whatever_its_key_in_the_inventory() {
     let mut store = Store::default();
     apply(&mut store, ("Gateway", "one", Some(gateway(&[80]))));
     let (mut inventory, _) = apply(&mut store, ("HTTPRoute", "a", Some(json!({"parentRefs": [{"name": "one"}]}))));
-    inventory.http_routes = Arc::new(inventory.http_routes.values().map(|route| (Key::default(), route.clone())).collect());
+    inventory.http_routes =
+        Arc::new(inventory.http_routes.values().map(|route| (Key::default(), route.clone())).collect());
     let topology = Topology::new(&inventory);
     let attached = topology.gateways().flat_map(|node| &node.attachments).map(|route| route.key.to_string());
     assert_eq!(attached.collect::<Vec<_>>(), ["shop/a"]);

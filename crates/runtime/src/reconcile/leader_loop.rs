@@ -74,8 +74,6 @@ pub(crate) struct LeaderLoop<'a, C: Controller> {
     cause: Span,
     backoff: WriteBackoff,
     expectations: WriteExpectations,
-    /// Whether the last pass had verdicts that could not be trusted. The next must then give them again.
-    has_deferred: bool,
     statuses: StatusQueue<C::Kind>,
     affected: AffectedConditions<'a>,
     startup_delay: StartupDelay,
@@ -101,7 +99,6 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
             cause: Span::none(),
             backoff: WriteBackoff::default(),
             expectations: WriteExpectations::default(),
-            has_deferred: false,
             statuses: StatusQueue::new(state.policies.clone(), state.flags.legacy_enforced),
             affected: AffectedConditions::new(
                 C::Kind::RESOURCE.kind,
@@ -194,13 +191,8 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
             tracing::info_span!(parent: None, "reconcile", kind = C::Kind::RESOURCE.kind, policies = policies.len());
         let refusals = self.backoff.refusals();
         let mut pass = Pass::new(Timestamp::now(), &refusals);
-        let mut report = self.cause.in_scope(|| {
-            if std::mem::take(&mut self.has_deferred) {
-                self.controller.reconcile_again(&self.state.caches, policies, &mut pass)
-            } else {
-                self.controller.reconcile_changes(&self.state.caches, policies, &mut pass)
-            }
-        });
+        let mut report =
+            self.cause.in_scope(|| self.controller.reconcile_changes(&self.state.caches, policies, &mut pass));
         if retiring {
             pass.writes.extend(cache.all().values().filter_map(|stored| stored.retraction()));
         } else {
@@ -263,7 +255,9 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
             return;
         };
         let gap = Gap::lag(format!("waiting to see {address} as it was last written"));
-        self.has_deferred = !report.verdicts.is_empty();
+        if !report.verdicts.is_empty() {
+            self.controller.retract();
+        }
         report.verdicts.values_mut().for_each(|verdict| verdict.defer(&gap));
         self.schedule_pass(now + LONGEST_REST);
     }

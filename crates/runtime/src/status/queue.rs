@@ -165,9 +165,10 @@ impl<K: PolicyKind> StatusQueue<K> {
         }
     }
 
-    /// Forgets every policy but these, which are sorted by their keys and have all been recorded.
+    /// Forgets every policy but these, which are sorted by their keys. While the verdict on a new one is postponed, one that
+    /// is gone may stay as long.
     pub(crate) fn keep_only(&mut self, policies: &[Arc<Policy<K::Rule>>], affected: &mut AffectedConditions<'_>) {
-        if self.entries.len() == policies.len() {
+        if self.entries.len() <= policies.len() {
             return;
         }
         let is_gone = |key: &Key, _: &mut _| policies.binary_search_by(|policy| policy.key.cmp(key)).is_err();
