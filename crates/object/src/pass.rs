@@ -97,7 +97,8 @@ impl<K: Ord> Grace<K> {
 
     /// Whether `key` is within its period, which began with the first of an unbroken run of passes that asked.
     pub fn lasts(&mut self, key: K, pass: &mut Pass<'_>) -> bool {
-        let since = self.earlier.get(&key).copied().unwrap_or(pass.now);
+        // The clock may have been set back.
+        let since = self.earlier.get(&key).map_or(pass.now, |since| pass.now.min(*since));
         self.seen.insert(key, since);
         pass.notes += 1;
         let left = self.period.saturating_sub(pass.now.duration_since(since).try_into().unwrap_or_default());
@@ -127,6 +128,8 @@ mod tests {
             (10, Some((false, None))),
             (11, None),
             (12, Some((true, Some(10)))),
+            (1, Some((true, Some(10)))),
+            (11, Some((false, None))),
         ] {
             let mut pass = Pass::new(Timestamp::from_second(second).unwrap(), &refusals);
             let found = expected.map(|_| (grace.lasts("key", &mut pass), pass.again_in.map(|left| left.as_secs())));
