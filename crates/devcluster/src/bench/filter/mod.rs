@@ -168,8 +168,8 @@ impl<'a> Proxy<'a> {
     /// From the file's change until the module reports the new configuration.
     async fn update(&self) -> anyhow::Result<Duration> {
         let filters = configs::filters(self.routes, self.means, 2)?;
-        let listeners =
-            configs::listeners(self.port.address(), &self.folder.path().join("routes.json"), &filters, None);
+        let (table, tls) = (self.folder.path().join("routes.json"), self.is_tls.then(|| self.folder.path()));
+        let listeners = configs::listeners(self.port.address(), &table, &filters, tls);
         put(&self.folder, "listeners.json", &listeners)?;
         let started = Instant::now();
         while !self.envoy.get("/stats?filter=statute_filter_serving_auth").await?.ends_with(": 2\n") {
