@@ -1,8 +1,11 @@
 //! What a route gets while Authorino loads its AuthConfig. No time passes unless a test moves the clock.
 
+use jiff::Timestamp;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use statute_filter_core::table::Action;
-use statute_object::Record;
+use statute_object::{Key, Record};
+use statute_simulator::passes::WATCHED;
 use statute_status::Phase;
 
 use crate::{
@@ -33,10 +36,10 @@ impl World {
     /// What a route's requests get, and the phase of the AuthPolicy of its name.
     fn state(&self, name: &str) -> (&'static str, Option<Phase>) {
         let name = format!("shop/{name}");
-        let effect = match self.actions(&name, "", "") {
-            actions if actions == json!([]) => "open",
-            actions if actions == json!([[Action::Unavailable]]) => "denied",
-            _ => "checked",
+        let effect = match Vec::<Vec<Action>>::deserialize(self.actions(&name, "", "")).unwrap().concat().first() {
+            Some(Action::Auth(_)) => "checked",
+            Some(Action::Unavailable) => "denied",
+            _ => "open",
         };
         (effect, self.status(AUTH, &name).and_then(|status| status.phase))
     }
@@ -85,6 +88,28 @@ fn a_new_route_and_one_whose_policy_is_broken_are_denied_at_once() {
 }
 
 #[test]
+fn a_route_whose_policy_is_replaced_is_not_opened_by_a_write_that_was_lost() {
+    let mut world = World::new(true, &[]);
+    world.store.remove(AUTH, &Key::new("shop", "a"));
+    let (lost, _) = world.processes[0](&[&world.store; WATCHED.len()], Timestamp::from_second(world.clock).unwrap());
+    assert!(!lost.is_empty());
+    world.apply_yaml([auth("a", "true").replacen("name: a", "name: next", 1)]);
+    world.settle_without_authorino();
+    assert_eq!(world.state("a").0, "checked");
+}
+
+#[test]
+fn an_edited_policy_is_judged_at_once_though_a_new_one_comes_with_it() {
+    let mut world = World::new(true, &[]);
+    world.apply_yaml([
+        auth("b", "true"),
+        auth("a", "true").replace("kind: HTTPRoute, name: a", "kind: HTTPRoute, name: c"),
+    ]);
+    world.settle_without_authorino();
+    assert_eq!([world.state("a"), world.state("b")], [("open", Some(Phase::Unscheduled)), DENIED]);
+}
+
+#[test]
 fn a_loaded_policy_waits_for_the_others_only_while_authorino_keeps_loading() {
     let mut world = World::new(true, &[]);
     world.apply_yaml([route("c"), route("d"), auth("c", "true"), auth("d", "true")]);
@@ -97,4 +122,18 @@ fn a_loaded_policy_waits_for_the_others_only_while_authorino_keeps_loading() {
     world.clock += 1;
     world.settle_without_authorino();
     assert_eq!(["a", "c", "d"].map(|name| world.state(name)), [ACTIVE, ACTIVE, DENIED]);
+}
+
+#[test]
+fn a_loaded_policy_waits_no_more_than_a_second_however_many_others_follow() {
+    let mut world = World::new(true, &[]);
+    let names = ["c", "d", "e"];
+    world.apply(names.into_iter().flat_map(|name| [route(name), auth(name, "true")]).map(|text| yaml(&text)));
+    world.settle_without_authorino();
+    for name in ["c", "d"] {
+        world.clock += 1;
+        world.load(name);
+        world.settle_without_authorino();
+    }
+    assert_eq!(names.map(|name| world.state(name)), [ACTIVE, ACTIVE, DENIED]);
 }

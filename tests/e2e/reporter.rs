@@ -1,4 +1,4 @@
-//! Which verdicts a pass reports, also after one that went by a stale cache or postponed its report.
+//! Which verdicts a pass reports, also after one that went by a stale cache.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -31,16 +31,8 @@ impl Judged<LimitRule> for Filter {
     }
 }
 
-/// What comes before a report.
-enum Before {
-    Nothing,
-    Retraction,
-    /// With the second policy changed.
-    Postponement,
-}
-
 #[test]
-fn a_retracted_or_postponed_report_is_made_up_for_and_what_was_retracted_excuses_no_lag() {
+fn a_retracted_report_is_given_again_and_what_it_confirmed_excuses_no_lag() {
     let policies = ["a", "b"].map(|name| {
         let limits = "limits: {all: {rates: [{limit: 1, window: 1m}]}}";
         let json = yaml(&policy(RATE_LIMIT, name, &format!("Gateway/{name}"), limits)).to_string();
@@ -50,24 +42,17 @@ fn a_retracted_or_postponed_report_is_made_up_for_and_what_was_retracted_excuses
     let outcomes =
         policies.each_ref().map(|own| Arc::new(index.outcome(&Scope::new(own.targets.clone(), Digest::default()))));
     let mut reporter = Reporter::default();
-    for (step, before, lags, expected) in [
-        ("the first has all", Before::Nothing, true, "a Pending, b ActiveProtect"),
-        ("nothing has changed", Before::Nothing, true, ""),
-        ("it is confirmed", Before::Nothing, false, "a ActiveProtect"),
-        ("that is taken back, and holds", Before::Retraction, false, "a ActiveProtect"),
-        ("it is taken back again, and did not hold", Before::Retraction, true, "a Pending"),
-        ("it is confirmed for good", Before::Nothing, false, "a ActiveProtect"),
-        ("so a lag is no news", Before::Nothing, true, ""),
-        ("a change has had to wait", Before::Postponement, false, "b ActiveProtect"),
-        ("and is reported once", Before::Nothing, false, ""),
+    for (step, is_retracted, lags, expected) in [
+        ("the first has all", false, true, "a Pending, b ActiveProtect"),
+        ("nothing has changed", false, true, ""),
+        ("it is confirmed", false, false, "a ActiveProtect"),
+        ("that is taken back, and holds", true, false, "a ActiveProtect"),
+        ("it is taken back again, and did not hold", true, true, "a Pending"),
+        ("it is confirmed for good", false, false, "a ActiveProtect"),
+        ("so a lag is no news", false, true, ""),
     ] {
-        match before {
-            Before::Nothing => {}
-            Before::Retraction => reporter.retract(),
-            Before::Postponement => {
-                let report = reporter.postpone::<RateLimitPolicy>([policies[1].key.clone()].into());
-                assert_eq!((report.verdicts.len(), report.coverage.counts()), (0, (2, 0)));
-            }
+        if is_retracted {
+            reporter.retract();
         }
         let filters = outcomes.clone().into_iter().zip([lags, false]).map(|(outcome, lags)| Filter { outcome, lags });
         let gateways = policies.iter().map(|own| &own.key).zip(filters);

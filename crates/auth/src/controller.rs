@@ -42,6 +42,8 @@ pub struct AuthController {
     decider: Decider,
     open_rules: Memo<Key, (Arc<GatewayNode>, Exposure), Vec<Series>>,
     reporter: Reporter<AuthRule, Progress>,
+    /// The new policies that some Gateway's decisions do not take in yet, and that so cannot be judged.
+    withheld: BTreeSet<Key>,
     unused: Grace<Key>,
     /// By Gateway, the AuthConfigs that must not change before its filter has caught up.
     frozen: BTreeMap<Key, BTreeSet<Arc<str>>>,
@@ -66,6 +68,7 @@ impl Controller for AuthController {
             decider: Decider::default(),
             open_rules: Memo::default(),
             reporter: Reporter::default(),
+            withheld: BTreeSet::new(),
             unused: Grace::new(caches.grace_period),
             frozen: BTreeMap::new(),
         }
@@ -92,9 +95,9 @@ impl Controller for AuthController {
     fn reconcile_changes(&mut self, caches: &AuthCaches, policies: &[Auth], pass: &mut Pass<'_>) -> Report<AuthPolicy> {
         let topology = caches.topology.current();
         let view = View { caches, filters: caches.filters.as_seen_on(&topology, Source::Auth), topology };
-        let changed = self.indexes.update(policies, &caches.tiers.all(), &view.topology);
+        let mut changed = self.indexes.update(policies, &caches.tiers.all(), &view.topology);
         let demanded = self.demand(&view);
-        let may_wait = self.reporter.has_reported();
+        let may_wait = self.reporter.may_withhold(&changed);
         let Decided { decisions, is_postponed } = self.decider.decide(&demanded, &self.configs, may_wait, &view, pass);
         let decided: Vec<_> = demanded.iter().zip(decisions).collect();
         let wanted = decided.iter().map(|(gateway, decisions)| (gateway.node.key().clone(), decisions.wanted.clone()));
@@ -129,9 +132,13 @@ impl Controller for AuthController {
         self.loading.sweep();
         self.open_rules.sweep();
         if is_postponed {
-            return self.reporter.postpone(changed);
+            self.withheld.append(&mut changed);
+        } else {
+            changed.append(&mut self.withheld);
         }
-        self.reporter.changes(self.indexes.valid.index(), changed, progress)
+        let mut report = self.reporter.changes(self.indexes.valid.index(), changed, progress);
+        report.verdicts.retain(|policy, _| !self.withheld.contains(policy));
+        report
     }
 }
 

@@ -84,7 +84,7 @@ pub(crate) struct Decisions {
     /// The bytes that the tables and the exports take.
     pub(crate) size: usize,
     /// [`has_sound_when`] of each earlier call, by its AuthConfig, since that parses.
-    pub(crate) sound_whens: BTreeMap<Arc<str>, bool>,
+    sound_whens: BTreeMap<Arc<str>, bool>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -131,6 +131,11 @@ struct Earlier<'a> {
 }
 
 impl Decisions {
+    /// The same, with other AuthConfigs to write.
+    pub(crate) fn wanting(&self, wanted: Configs) -> Self {
+        Self { wanted: wanted.into(), ..self.clone() }
+    }
+
     fn add(&mut self, mut scopes: Vec<Decision>, obstacle: Option<&Arc<Obstacle>>) {
         for decision in scopes.iter_mut().filter(|_| obstacle.is_some()) {
             Arc::make_mut(&mut decision.outcome).block(|_| obstacle.cloned());
@@ -159,7 +164,7 @@ impl DecisionInputs {
         if may_stay_behind {
             (rest.confirmed, rest.stored) = (known.confirmed.clone(), known.stored.clone());
         }
-        if is_behind == may_stay_behind && rest == *known {
+        if (!is_behind || may_stay_behind) && rest == *known {
             Decisions { is_behind, ..last.clone() }
         } else {
             self.decide()

@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use statute_gateway::Tables;
 use statute_object::{Grace, Key, Memo, Pass};
 use statute_topology::GatewayNode;
 
@@ -21,6 +22,12 @@ use crate::{
 
 /// How long Authorino has for the next AuthConfig. If it is in time for a new policy's, no caller gets a 500.
 const LOADING: Duration = Duration::from_millis(50);
+
+/// How long a loaded AuthConfig waits for the others, which may be another tenant's.
+const LONGEST_BEHIND: Duration = Duration::from_secs(1);
+
+/// The most AuthConfigs to write ahead of a denial. If their writes hang, they leave it a writer.
+const FEW: usize = 4;
 
 /// What one Gateway's policies ask for, and how much of it Authorino has.
 pub(crate) struct Demanded<'a> {
@@ -40,28 +47,21 @@ impl Demanded<'_> {
     fn awaits_authorino(&self) -> bool {
         !self.is_confirmed() && !self.demands.has_holds && self.over_budget.is_empty()
     }
-
-    /// Whether the policies have come to ask for AuthConfigs that Authorino lacks, on routes that were as they should be.
-    fn only_adds_to(&self, known: &DecisionInputs) -> bool {
-        self.awaits_authorino()
-            && Arc::ptr_eq(self.node, &known.node)
-            && !Arc::ptr_eq(&self.demands, &known.demands)
-            && known.confirmed.len() == known.demands.configs.len()
-    }
 }
 
 pub(crate) struct Decider {
     decisions: Memo<Key, DecisionInputs, Decisions>,
-    /// One for all Gateways, so that their waits do not add up.
-    since_new_policies: Grace<()>,
+    /// One for all Gateways, so that further policies do not prolong the wait.
+    since_new_policy: Grace<()>,
     /// By Gateway and its number of confirmed AuthConfigs.
     since_confirmation: Grace<(Key, usize)>,
+    since_behind: Grace<Key>,
 }
 
 pub(crate) struct Decided {
     /// One for each Gateway.
     pub(crate) decisions: Vec<Arc<Decisions>>,
-    /// Whether some are from before the latest policies, which then cannot be judged.
+    /// Whether some are from before the latest policies.
     pub(crate) is_postponed: bool,
 }
 
@@ -69,8 +69,9 @@ impl Default for Decider {
     fn default() -> Self {
         Self {
             decisions: Memo::default(),
-            since_new_policies: Grace::new(LOADING),
+            since_new_policy: Grace::new(LOADING),
             since_confirmation: Grace::new(LOADING),
+            since_behind: Grace::new(LONGEST_BEHIND),
         }
     }
 }
@@ -88,32 +89,57 @@ impl Decider {
         let rewritten: HashSet<_> = demanded.iter().flat_map(|gateway| &gateway.loading.rewritten).collect();
         // Before an AuthConfig is rewritten, every Gateway must have said whether it is frozen.
         let may_wait = may_wait && rewritten.is_empty();
-        let mut postponed: HashMap<_, _> = demanded.iter().filter_map(|gateway| self.postponed(gateway)).collect();
-        let is_postponed = may_wait && !postponed.is_empty() && self.since_new_policies.lasts((), pass);
+        let mut postponed = if may_wait { self.postponed(demanded, view, pass) } else { HashMap::new() };
+        let is_postponed = !postponed.is_empty();
         let decide = |gateway: &Demanded<'_>| {
-            let key = gateway.node.key();
-            postponed.remove(key).filter(|_| is_postponed).unwrap_or_else(|| {
-                let is_loading = may_wait
-                    && gateway.awaits_authorino()
-                    && self.since_confirmation.lasts((key.clone(), gateway.loading.confirmed.len()), pass);
-                let inputs = DecisionInputs { is_loading, ..inputs(gateway, configs, &rewritten, view) };
-                self.decisions.revise(key, inputs, DecisionInputs::revise)
+            postponed.remove(gateway.node.key()).unwrap_or_else(|| {
+                let is_loading = may_wait && self.is_loading(gateway, pass);
+                let inputs = inputs(gateway, configs, &rewritten, is_loading, view);
+                self.decisions.revise(gateway.node.key(), inputs, DecisionInputs::revise)
             })
         };
         let decisions = demanded.iter().map(decide).collect();
-        self.since_new_policies.sweep();
+        self.since_new_policy.sweep();
         self.since_confirmation.sweep();
+        self.since_behind.sweep();
         if !is_postponed {
             self.decisions.sweep();
         }
         Decided { decisions, is_postponed }
     }
 
-    /// The last decisions of a Gateway that lacks only new AuthConfigs, with those among the wanted.
-    fn postponed<'a>(&self, gateway: &Demanded<'a>) -> Option<(&'a Key, Arc<Decisions>)> {
-        let key = gateway.node.key();
-        let (_, last) = self.decisions.peek(key).filter(|(known, _)| gateway.only_adds_to(known))?;
-        Some((key, Arc::new(Decisions { wanted: Arc::new(gateway.demands.configs.clone()), ..last.clone() })))
+    /// For [`LOADING`], the last decisions of each Gateway that was at rest, and now lacks only new AuthConfigs.
+    fn postponed(
+        &mut self,
+        demanded: &[Demanded<'_>],
+        view: &View<'_>,
+        pass: &mut Pass<'_>,
+    ) -> HashMap<Key, Arc<Decisions>> {
+        let standing = |Demanded { node, demands, .. }: &Demanded<'_>| {
+            let (known, last) = self.decisions.peek(node.key())?;
+            // A table that is yet to be published may open a route that the new policy is for.
+            let is_published =
+                |published: Tables| last.tables == published || (last.tables.is_empty() && published.is_empty());
+            let stands = Arc::ptr_eq(node, &known.node)
+                && !Arc::ptr_eq(demands, &known.demands)
+                && known.confirmed.len() == known.demands.configs.len()
+                && is_published(view.filters.published_tables(node));
+            stands.then(|| (node.key().clone(), Arc::new(last.wanting(demands.configs.clone()))))
+        };
+        let all: HashMap<_, _> =
+            demanded.iter().filter(|gateway| gateway.awaits_authorino()).filter_map(standing).collect();
+        let unwritten: usize = demanded.iter().map(|gateway| gateway.loading.unwritten.len()).sum();
+        if !all.is_empty() && unwritten <= FEW && self.since_new_policy.lasts((), pass) { all } else { HashMap::new() }
+    }
+
+    /// Whether it is worth waiting for Authorino to confirm more.
+    fn is_loading(&mut self, gateway: &Demanded<'_>, pass: &mut Pass<'_>) -> bool {
+        let (key, confirmed) = (gateway.node.key(), gateway.loading.confirmed.len());
+        let is_behind =
+            self.decisions.peek(key).is_some_and(|(known, last)| last.is_behind || confirmed > known.confirmed.len());
+        gateway.awaits_authorino()
+            && self.since_confirmation.lasts((key.clone(), confirmed), pass)
+            && (!is_behind || self.since_behind.lasts(key.clone(), pass))
     }
 }
 
@@ -121,6 +147,7 @@ fn inputs(
     gateway: &Demanded<'_>,
     configs: &StoredConfigs,
     rewritten: &HashSet<&Arc<str>>,
+    is_loading: bool,
     view: &View<'_>,
 ) -> DecisionInputs {
     let (Demanded { node, demands, over_budget, loading }, View { caches, topology, filters }) = (gateway, view);
@@ -147,7 +174,7 @@ fn inputs(
         host_guard: caches.flags.host_guard,
         rewritten: called().filter(|name| rewritten.contains(name)).cloned().collect(),
         filter_lags: demands.has_plans && filters.lags(node),
-        is_loading: false,
+        is_loading,
         demands: demands.clone(),
         earlier_exports,
         earlier,

@@ -119,7 +119,8 @@ impl Tables {
         rows.flat_map(|row| &*row.actions).chain(native).collect()
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    /// Whether no request has an action.
+    pub fn is_empty(&self) -> bool {
         self.shim.as_ref().is_none_or(|table| table.is_empty())
             && self.native.as_ref().is_none_or(|table| table.is_empty())
     }

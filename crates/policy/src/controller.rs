@@ -36,9 +36,10 @@ pub trait Controller: 'static {
     ) -> Report<Self::Kind>;
 
     /// The same, but a verdict that is as in the last pass may be left out, as may a lag on rules that were then confirmed.
-    /// All may be left to a later pass that this one asks for. The policies are sorted by their keys.
+    /// That on a new policy may be left to a later pass, which this one asks for. The policies are sorted by their keys.
     ///
-    /// This is what a leader calls. A kind with many policies can so make a pass cost only as much as has changed.
+    /// This is what a leader calls. A kind with many policies can so make a pass cost only as much as has changed, and must then
+    /// also have [`Self::retract`].
     fn reconcile_changes(
         &mut self,
         caches: &Self::Caches,

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use statute_object::{Key, Memo};
-use statute_status::{AllFindings, Findings, Policy, PolicyIndex, Verdicts};
+use statute_status::{AllFindings, Findings, Policy, PolicyIndex};
 
 use crate::{Coverage, PolicyKind, Report};
 
@@ -30,7 +30,6 @@ struct LastReport {
     policies: Vec<Key>,
     /// Those that were judged for it.
     gateways: Vec<Key>,
-    coverage: Coverage,
 }
 
 impl<R, I> Default for Reporter<R, I> {
@@ -62,25 +61,19 @@ impl<R: Eq, I: Judged<R>> Reporter<R, I> {
             changed.extend(index.by_name().map(|policy| policy.key.clone()));
         }
         changed.append(&mut self.findings.update(all.iter().map(|(key, judged)| (*key, &judged.0))));
-        let coverage = all.iter().map(|(_, judged)| judged.1).sum();
-        self.last = Some(LastReport { policies: changed.iter().cloned().collect(), gateways: judged_now, coverage });
-        Report::new(self.findings.verdicts(index, changed), coverage)
+        self.last = Some(LastReport { policies: changed.iter().cloned().collect(), gateways: judged_now });
+        Report::new(self.findings.verdicts(index, changed), all.iter().map(|(_, judged)| judged.1).sum())
     }
 
-    /// Whether there has been a first report. That one cannot be postponed.
-    pub fn has_reported(&self) -> bool {
-        self.last.is_some()
-    }
-
-    /// A report with no verdict. The next is on the policies that have `changed`, too.
-    pub fn postpone<K: PolicyKind<Rule = R>>(&mut self, changed: BTreeSet<Key>) -> Report<K> {
-        self.owed.extend(changed);
-        Report::new(Verdicts::new(), self.last.as_ref().map(|last| last.coverage).unwrap_or_default())
+    /// Whether the next report could go without some policies: it is not the first, and they have reached no scope so far, so
+    /// that they have no confirmation to lose.
+    pub fn may_withhold(&self, policies: &BTreeSet<Key>) -> bool {
+        self.last.is_some() && !policies.iter().any(|policy| self.findings.has(policy))
     }
 
     /// Takes back the last report, for [`crate::Controller::retract`]. Its Gateways are judged anew.
     pub fn retract(&mut self) {
-        let Some(LastReport { policies, gateways, .. }) = &mut self.last else { return };
+        let Some(LastReport { policies, gateways }) = &mut self.last else { return };
         self.owed.append(policies);
         gateways.drain(..).for_each(|gateway| self.judged.remove(&gateway));
     }

@@ -120,6 +120,11 @@ impl<R: Eq> AllFindings<R> {
         changed
     }
 
+    /// Whether a policy has any.
+    pub fn has(&self, policy: &Key) -> bool {
+        self.positions_of(policy).next().is_some()
+    }
+
     /// The verdicts on those of some policies that are in the index.
     pub fn verdicts(&self, index: &PolicyIndex<R>, policies: impl IntoIterator<Item = Key>) -> Verdicts<R> {
         let verdict = |policy| {
@@ -129,9 +134,12 @@ impl<R: Eq> AllFindings<R> {
         policies.into_iter().filter_map(verdict).collect()
     }
 
+    fn positions_of(&self, policy: &Key) -> impl Iterator<Item = &(Key, Arc<Key>, Position)> {
+        self.positions.range((policy.clone(), Arc::default(), (0, 0))..).take_while(move |(own, ..)| own == policy)
+    }
+
     fn presences(&self, policy: &Key) -> Box<[Presence<R>]> {
-        let from = self.positions.range((policy.clone(), Arc::default(), (0, 0))..);
-        let own = from.take_while(|(own, ..)| own == policy).filter_map(|(_, gateway, position)| {
+        let own = self.positions_of(policy).filter_map(|(_, gateway, position)| {
             let findings = self.by_gateway.get(gateway)?;
             findings.get(findings.binary_search_by_key(position, Finding::position).ok()?)
         });

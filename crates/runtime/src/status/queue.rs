@@ -165,7 +165,7 @@ impl<K: PolicyKind> StatusQueue<K> {
         }
     }
 
-    /// Forgets every policy but these, which are sorted by their keys. While the verdict on a new one is postponed, one that
+    /// Forgets every policy but these, which are sorted by their keys. While the verdict on a new one is withheld, one that
     /// is gone may stay as long.
     pub(crate) fn keep_only(&mut self, policies: &[Arc<Policy<K::Rule>>], affected: &mut AffectedConditions<'_>) {
         if self.entries.len() <= policies.len() {
