@@ -72,7 +72,7 @@ impl World {
         self.apply([auth("b", "true"), limit("b", 1)].iter().map(|text| yaml(text)));
         let rounds = (1..60).find(|_| {
             self.round();
-            [AUTH, RATE_LIMIT].iter().all(|kind| self.status(kind, "shop/b").unwrap().is_active())
+            [AUTH, RATE_LIMIT].iter().all(|kind| self.status(kind, "shop/b").is_some_and(|status| status.is_active()))
         });
         for kind in [AUTH, RATE_LIMIT] {
             self.store.remove(kind, &Key::new("shop", "b"));
