@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use statute_filter_core::table::Action;
-use statute_object::{Key, Record};
-use statute_simulator::passes::WATCHED;
+use statute_object::Key;
+use statute_simulator::passes::{WATCHED, authorino_confirms_some};
 use statute_status::Phase;
 
 use crate::{
@@ -27,10 +27,7 @@ impl World {
     /// Authorino loads the AuthConfig of one policy.
     fn load(&mut self, policy: &str) {
         let is_own = |config: &Value| config["metadata"]["annotations"].to_string().contains(&format!("shop/{policy}"));
-        let mut config = self.store.all("AuthConfig").map(Record::tree).find(is_own).unwrap();
-        let summary = json!({"hostsReady": config["spec"]["hosts"]});
-        config["status"] = json!({"conditions": [{"type": "Ready", "status": "True"}], "summary": summary});
-        self.store.put("AuthConfig", &config).unwrap();
+        authorino_confirms_some(&mut self.store, is_own).unwrap();
     }
 
     /// What a route's requests get, and the phase of the AuthPolicy of its name.

@@ -136,6 +136,11 @@ impl Decisions {
         Self { wanted: wanted.into(), ..self.clone() }
     }
 
+    /// Whether these, which were made from `known`, leave out some of the AuthConfigs that are `confirmed` by now.
+    pub(crate) fn lag(&self, known: &DecisionInputs, confirmed: &BTreeMap<Arc<str>, Stored>) -> bool {
+        self.is_behind || confirmed.len() > known.confirmed.len()
+    }
+
     fn add(&mut self, mut scopes: Vec<Decision>, obstacle: Option<&Arc<Obstacle>>) {
         for decision in scopes.iter_mut().filter(|_| obstacle.is_some()) {
             Arc::make_mut(&mut decision.outcome).block(|_| obstacle.cloned());
@@ -149,26 +154,34 @@ impl DecisionInputs {
     /// stay behind what it has confirmed.
     pub(crate) fn revise(&self, last: Option<(&Self, &Decisions)>) -> Decisions {
         let Some((known, last)) = last else { return self.decide() };
-        let is_behind = last.is_behind || self.confirmed.len() > known.confirmed.len();
-        let is_published = (&last.tables, &last.exports) == (&self.earlier, &self.earlier_exports);
+        let is_behind = last.lag(known, &self.confirmed);
         // Tiers, held scopes and frozen AuthConfigs may take a further step once the table is out.
         let awaits_table = self.demands.has_plans || self.demands.has_holds || !last.frozen.is_empty();
         let has_lost_none = || known.confirmed.keys().all(|name| self.confirmed.contains_key(name));
-        let may_stay_behind = is_behind && self.is_loading && !awaits_table && has_lost_none();
+        let is_published = (&last.tables, &last.exports) == (&self.earlier, &self.earlier_exports);
 
-        // These inputs, without the news that makes no difference.
-        let mut rest = Self { is_loading: known.is_loading, ..self.clone() };
-        if may_stay_behind || (is_published && !awaits_table) {
-            (rest.earlier, rest.earlier_exports) = (known.earlier.clone(), known.earlier_exports.clone());
-        }
-        if may_stay_behind {
-            (rest.confirmed, rest.stored) = (known.confirmed.clone(), known.stored.clone());
-        }
-        if (!is_behind || may_stay_behind) && rest == *known {
-            Decisions { is_behind, ..last.clone() }
+        let inputs = Self { is_loading: known.is_loading, ..self.clone() };
+        let stands = if is_behind {
+            self.is_loading
+                && !awaits_table
+                && has_lost_none()
+                && inputs.with_table_of(known).with_configs_of(known) == *known
+        } else if is_published && !awaits_table {
+            inputs.with_table_of(known) == *known
         } else {
-            self.decide()
-        }
+            inputs == *known
+        };
+        if stands { Decisions { is_behind, ..last.clone() } } else { self.decide() }
+    }
+
+    /// These inputs, with what was published when `other` were taken.
+    fn with_table_of(self, other: &Self) -> Self {
+        Self { earlier: other.earlier.clone(), earlier_exports: other.earlier_exports.clone(), ..self }
+    }
+
+    /// These inputs, with the AuthConfigs as they were then.
+    fn with_configs_of(self, other: &Self) -> Self {
+        Self { confirmed: other.confirmed.clone(), stored: other.stored.clone(), ..self }
     }
 
     /// A namespace that is past its share loses its monitor policies, and then its newest.

@@ -134,11 +134,10 @@ impl Decider {
 
     /// Whether it is worth waiting for Authorino to confirm more.
     fn is_loading(&mut self, gateway: &Demanded<'_>, pass: &mut Pass<'_>) -> bool {
-        let (key, confirmed) = (gateway.node.key(), gateway.loading.confirmed.len());
-        let is_behind =
-            self.decisions.peek(key).is_some_and(|(known, last)| last.is_behind || confirmed > known.confirmed.len());
+        let (key, confirmed) = (gateway.node.key(), &gateway.loading.confirmed);
+        let is_behind = self.decisions.peek(key).is_some_and(|(known, last)| last.lag(known, confirmed));
         gateway.awaits_authorino()
-            && self.since_confirmation.lasts((key.clone(), confirmed), pass)
+            && self.since_confirmation.lasts((key.clone(), confirmed.len()), pass)
             && (!is_behind || self.since_behind.lasts(key.clone(), pass))
     }
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 use statute_auth::AuthController;
 use statute_limits::LimitController;
 use statute_object::{Key, Pass, Record, Refusals, Store, Write};
@@ -101,7 +101,12 @@ pub fn start_all(flags: &[&str]) -> anyhow::Result<[Process; 3]> {
 
 /// Gives each `AuthConfig` the status of one that Authorino has loaded.
 pub fn authorino_confirms(store: &mut Store) -> anyhow::Result<()> {
-    for mut config in store.all("AuthConfig").map(Record::tree).collect::<Vec<_>>() {
+    authorino_confirms_some(store, |_| true)
+}
+
+/// The same for only some of them.
+pub fn authorino_confirms_some(store: &mut Store, is_loaded: impl Fn(&Value) -> bool) -> anyhow::Result<()> {
+    for mut config in store.all("AuthConfig").map(Record::tree).filter(is_loaded).collect::<Vec<_>>() {
         let summary = json!({"hostsReady": config.pointer("/spec/hosts")});
         let status = json!({"conditions": [{"type": "Ready", "status": "True"}], "summary": summary});
         if config.as_object_mut().and_then(|fields| fields.insert("status".into(), status.clone())) != Some(status) {
