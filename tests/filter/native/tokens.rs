@@ -9,7 +9,7 @@ use flate2::{
 use serde_json::{Value, json};
 use statute_filter_core::ResponseHead;
 
-use super::metered::{CHAT, Wire, by_event, priced};
+use super::metered::{CHAT, Wire, by_event, priced, with_actions};
 
 const EXACT: [u32; 4] = [25, 15, 10, 40];
 
@@ -194,6 +194,76 @@ fn other_replies_cost_what_they_report_or_an_estimate_and_errors_nothing() {
 }
 
 #[test]
+fn a_figure_that_a_server_leaves_at_zero_or_out_makes_nothing_free() {
+    let filter = priced(&json!({}));
+    let (start, text) =
+        (r#"{"message": {"usage": {"input_tokens": 0, "output_tokens": 0}}}"#, r#"{"delta": "12345678"}"#);
+    for (events, charged, is_estimate) in [
+        (
+            &[r#"{"usage": {"prompt_tokens": 10, "completion_tokens": 79, "input_tokens": 0, "output_tokens": 0}}"#][..],
+            [10, 79, 0, 89],
+            false,
+        ),
+        (&[r#"{"usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 0}}"#], [10, 5, 0, 15], false),
+        (&[r#"{"usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 40}}"#], [10, 30, 0, 40], false),
+        (&[r#"{"usage": {"completion_tokens": 5, "total_tokens": 40}}"#], [35, 5, 0, 40], false),
+        (&[r#"{"usage": {"input_tokens": 10, "output_tokens": 0}}"#], [10, 0, 0, 10], false),
+        (&[start, text], [7, 2, 0, 9], true),
+        (&[text, r#"{"usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}}"#], [7, 2, 0, 9], true),
+        (
+            &[r#"{"usage": {"input_tokens": 9}}"#, text, r#"{"usage": {"input_tokens": 0, "output_tokens": 3}}"#],
+            [9, 3, 0, 12],
+            false,
+        ),
+        (
+            &[
+                r#"{"usage": {"input_tokens": 9}}"#,
+                r#"{"usage": {"input_tokens": 0, "cache_read_input_tokens": 8, "output_tokens": 3}}"#,
+            ],
+            [8, 3, 8, 11],
+            false,
+        ),
+        (
+            &[r#"{"instructions": "no output", "output": [], "parallel_tool_calls": true, "usage": null}"#],
+            [7, 0, 0, 7],
+            true,
+        ),
+        (&[r#"{"output": [{"content": [{"text": "12345678"}]}], "usage": null}"#], [7, 2, 0, 9], true),
+    ] {
+        let stream = events.iter().flat_map(|event| ["data: ", event, "\n\n"]).collect::<String>();
+        let played =
+            Wire::new("/a/v1/messages", STREAM).replying(move |_| stream.clone().into()).play(&filter, &by_event);
+        assert_eq!((played.charged, played.is_estimate), (charged, is_estimate), "{events:?}");
+    }
+}
+
+#[test]
+fn a_pointer_to_the_usual_total_changes_no_charge() {
+    let total = ["/usage/total_tokens", "/usageMetadata/totalTokenCount"];
+    let filters = [json!({}), json!({"extraction": {"total": total, "input": [], "output": [], "cached": []}})]
+        .map(|options| priced(&options));
+    let cut = |reply| String::from_utf8(reply).unwrap().split("data: end.").next().unwrap().into();
+    let hanging_up =
+        Wire { hangs_up: true, ..Wire::new("/a/models/m:streamGenerateContent?alt=sse", STREAM).replying(cut) };
+    for wire in Wire::all().into_iter().chain([hanging_up]) {
+        let [usual, own] = filters.each_ref().map(|filter| wire.whole(filter));
+        assert_eq!((own.charged, own.is_estimate), (usual.charged, usual.is_estimate), "{wire:?}");
+    }
+}
+
+#[test]
+fn a_response_in_the_background_is_refused_only_for_a_model_that_has_a_limit() {
+    let limits = [json!({"id": "total", "when": ["request.model == 'big'"]})];
+    let filter = with_actions(
+        &json!([{"type": "limits", "namespace": "n", "unit": "tokens", "limits": limits, "options": {"readsModel": true}}]),
+    );
+    for (model, status) in [("big", 400), ("cheap", 200)] {
+        let prompt = json!({"background": true, "model": model}).to_string();
+        assert_eq!(Wire::new("/a/v1/responses", prompt).whole(&filter).status, status, "{model}");
+    }
+}
+
+#[test]
 fn a_reply_that_is_compressed_all_the_same_is_counted() {
     let filter = priced(&json!({}));
     let packed = |coding: &'static str| {
@@ -246,6 +316,7 @@ fn the_model_is_the_one_that_any_backend_would_read() {
         (CHAT, "{}", Some("")),
         (CHAT, "--form\r\n\r\n--form--", Some("")),
         ("/a/models/b%69g:generateContent", r#"{"model": "cheap"}"#, Some("big")),
+        ("/a/tunedModels/own:generateContent", "{}", Some("own")),
         (CHAT, r#"{"model": "cheap", "Model": "big"}"#, None),
         (CHAT, r#"{"model": "cheap"} {"model": "big"}"#, None),
         (CHAT, r#"{"model": ["big"]}"#, None),

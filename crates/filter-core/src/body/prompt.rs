@@ -63,7 +63,8 @@ static FIELDS: LazyLock<Pointers<Field>> = LazyLock::new(|| {
 pub(crate) fn model_in(request: &Request) -> Option<String> {
     let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
     let path = decoded(request.url_path());
-    let last = path.rsplit_once('/').filter(|(parent, _)| parent.ends_with("/models"));
+    let last =
+        path.rsplit_once('/').filter(|(parent, _)| parent.ends_with("/models") || parent.ends_with("/tunedModels"));
     if let Some((model, _)) = last.and_then(|(_, last)| last.rsplit_once(':')) {
         return Some(model.into());
     }
@@ -140,8 +141,7 @@ impl Prompt {
 
     /// The model of a body that has ended, which is empty if it names none. There is none if that is in doubt.
     pub(crate) fn model(&self) -> Option<&str> {
-        (matches!(self.place, Place::Start | Place::End | Place::Form) && !self.is_background)
-            .then(|| self.model.as_deref().unwrap_or_default())
+        matches!(self.place, Place::Start | Place::End | Place::Form).then(|| self.model.as_deref().unwrap_or_default())
     }
 
     pub(crate) fn estimate(&self) -> u64 {

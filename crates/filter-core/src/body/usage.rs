@@ -86,7 +86,7 @@ static FIELDS: LazyLock<Pointers<Field>> = LazyLock::new(|| {
         ("thoughtsTokenCount", Thoughts),
         ("cachedContentTokenCount", Cached),
     ];
-    const TEXT: [&str; 14] = [
+    const TEXT: [&str; 16] = [
         "/choices/*/text",
         "/choices/*/message/content",
         "/choices/*/delta/content",
@@ -95,6 +95,8 @@ static FIELDS: LazyLock<Pointers<Field>> = LazyLock::new(|| {
         "/choices/*/delta/refusal",
         "/choices/*/delta/function_call/arguments",
         "/choices/*/delta/tool_calls/*/function/arguments",
+        "/output/*/content/*/text",
+        "/output/*/arguments",
         "/delta",
         "/delta/text",
         "/delta/thinking",
@@ -102,8 +104,15 @@ static FIELDS: LazyLock<Pointers<Field>> = LazyLock::new(|| {
         "/candidates/*/content/parts/*/text",
         "/*/candidates/*/content/parts/*/text",
     ];
-    const KNOWN: [&str; 6] =
-        ["/response/status", "/message/usage", "/data/*/embedding", "/data/*/b64_json", "/embedding", "/embeddings"];
+    const KNOWN: [&str; 7] = [
+        "/parallel_tool_calls",
+        "/response/status",
+        "/message/usage",
+        "/data/*/embedding",
+        "/data/*/b64_json",
+        "/embedding",
+        "/embeddings",
+    ];
     // A stream's events nest the usage, and Gemini without `alt=sse` streams an array.
     let parents = [
         ("/usage", USAGE),
@@ -163,15 +172,23 @@ impl Figures {
             .max(self.get(Figure::IteratedInput))
     }
 
-    /// Gemini's early events have a total that is only the input.
+    /// xAI has the reasoning only in the total.
     fn output(&self) -> Option<u64> {
-        let rest = || self.get(Figure::Total)?.checked_sub(self.input().unwrap_or(0)).filter(|rest| *rest > 0);
-        self.sum([Figure::Output, Figure::Thoughts]).or_else(rest).max(self.get(Figure::IteratedOutput))
+        let (own, input) = (self.sum([Figure::Output, Figure::Thoughts]), self.input().filter(|input| *input > 0));
+        let rest = self.beyond(input).filter(|_| input.is_some() || own <= Some(0));
+        own.max(rest).max(self.get(Figure::IteratedOutput))
     }
 
+    /// What the total has beyond some input, if anything. That of Gemini's early events has nothing.
+    fn beyond(&self, input: Option<u64>) -> Option<u64> {
+        self.get(Figure::Total)?.checked_sub(input.unwrap_or(0)).filter(|rest| *rest > 0)
+    }
+
+    /// Every request has some input. So in a report without any, a zero stands for what the server does not know.
     fn update(&mut self, later: &Self) {
+        let has_input = later.input() > Some(0);
         for (own, later) in self.0.iter_mut().zip(later.0) {
-            *own = later.or(*own);
+            *own = later.filter(|figure| has_input || *figure > 0).or(*own);
         }
     }
 }
@@ -330,7 +347,11 @@ impl Tally {
         match (field, kind) {
             (Field::Root, _) if self.recent != Figures::default() => {
                 let recent = std::mem::take(&mut self.recent);
-                self.unreported = recent.output().map(|_| 0).or(self.unreported);
+                self.unreported = match recent.output() {
+                    None => self.unreported,
+                    Some(0) => self.unreported.or(Some(0)),
+                    Some(_) => Some(0),
+                };
                 self.figures.update(&recent);
                 self.event.has_usage = true;
             }
@@ -338,8 +359,9 @@ impl Tally {
                 self.recent
                     .set(sum, number(&self.scanner).map(|more| self.recent.get(sum).unwrap_or(0).saturating_add(more)));
             }
+            // A relay may give a figure under one vendor's name, and a zero under another's.
             (Field::Figure(figure), Kind::Literal | Kind::String) => {
-                self.recent.set(figure, number(&self.scanner));
+                self.recent.set(figure, number(&self.scanner).max(self.recent.get(figure)));
             }
             (Field::Text, Kind::String) => self.count_text(self.scanner.length()),
             (Field::Known | Field::Choice, _) => {
@@ -364,9 +386,10 @@ impl Tally {
         }
         let own = custom.unwrap_or_default();
         let has_own_parts = own.sum([Figure::Input, Figure::Output]).is_some();
-        let total = own.get(Figure::Total).or(figures.get(Figure::Total).filter(|_| !has_own_parts));
+        let total = own.get(Figure::Total).or(figures.get(Figure::Total).filter(|total| *total > 0 && !has_own_parts));
         let input = own.input().or(figures.input());
-        let output = own.get(Figure::Output).or(figures.output()).or(own.output());
+        let own_output = own.get(Figure::Output).or(own.beyond(input));
+        let output = own.get(Figure::Output).or(figures.output()).or(own_output);
         let unfinished = self.scanner.unfinished(&FIELDS).filter(|(field, _)| *field == Field::Text);
         let unreported = match unfinished
             .map(|(_, bytes)| bytes as u64)
@@ -374,7 +397,7 @@ impl Tally {
             .chain(self.unreported)
             .reduce(u64::saturating_add)
         {
-            _ if own.output().is_some() || self.recent.output().is_some() => 0,
+            _ if own_output.is_some() || self.recent.output() > Some(0) => 0,
             Some(bytes) => bytes.div_ceil(BYTES_PER_TOKEN),
             None if total.is_some() => 0,
             None => self.bytes.div_ceil(BYTES_PER_TOKEN),

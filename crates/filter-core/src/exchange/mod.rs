@@ -140,10 +140,14 @@ impl Exchange {
         if prompt.may_hide_usage() && is_enforced() {
             step = Step::Break(Effect::Respond(Response::new(400, UNREADABLE)));
         } else if matches!(state.progress, Progress::AwaitingModel) && (is_end || prompt.is_unreadable()) {
-            let cause = if prompt.is_background { BACKGROUND } else { UNREADABLE };
             state.model = prompt.model().map(Into::into);
-            let denial = state.model.is_none().then(|| state.abandon_unchecked(Response::new(400, cause), proxy));
-            step = denial.flatten().map_or(Step::Continue(()), |denial| Step::Break(Effect::Respond(denial)));
+            let cause =
+                if state.model.is_none() { Some(UNREADABLE) } else { prompt.is_background.then_some(BACKGROUND) };
+            let denial = cause.and_then(|cause| {
+                state.drop_inapplicable(proxy);
+                state.abandon_unchecked(Response::new(400, cause), proxy)
+            });
+            step = denial.map_or(Step::Continue(()), |denial| Step::Break(Effect::Respond(denial)));
         }
         (passed, self.run(step, proxy))
     }

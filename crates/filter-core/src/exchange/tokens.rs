@@ -35,15 +35,20 @@ impl State {
         self.steps.iter().flat_map(Steps::rest).filter_map(|action| action.limits())
     }
 
-    /// Once all that is left needs the model: changes the headers so that the tokens can be counted.
-    pub(super) fn prepare_metering(&mut self, proxy: &dyn Proxy) -> Step {
-        let Some(mut steps) = self.steps.take() else { return Step::Continue(()) };
+    /// Drops those whose `when` cannot hold, going by what is known so far.
+    pub(super) fn drop_inapplicable(&mut self, proxy: &dyn Proxy) {
+        let Some(mut steps) = self.steps.take() else { return };
         let attributes = self.attributes(proxy);
         let may_apply = |limits: &Limits| {
             limits.limits.iter().any(|limit| Expression::all_hold(&limit.when, &attributes) != Some(false))
         };
         steps.retain(|action| action.limits().is_none_or(may_apply));
         self.steps = Some(steps);
+    }
+
+    /// Once all that is left needs the model: changes the headers so that the tokens can be counted.
+    pub(super) fn prepare_metering(&mut self, proxy: &dyn Proxy) -> Step {
+        self.drop_inapplicable(proxy);
         let metered = || self.unchecked().chain(self.charges.iter().filter_map(|check| check.action.limits()));
         if metered().next().is_none() {
             return Step::Continue(());
