@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use statute_object::{Key, Meta, Object, Objects, differences};
+use statute_object::{Key, Meta, Object, Objects, differences, within};
 
 use crate::{Gateway, GatewayClass, GrpcRoute, HttpRoute, HttpRouteFilter, ListenerSet, Namespace, Route, RouteKind};
 
@@ -41,6 +41,16 @@ pub(crate) struct StoredRoute<'a> {
     pub(crate) body: Option<&'a Arc<Route>>,
 }
 
+impl<'a> StoredRoute<'a> {
+    fn http(route: &'a Arc<Object<HttpRoute>>) -> Self {
+        Self { kind: RouteKind::Http, meta: &route.meta, body: route.readable().map(|body| &body.0) }
+    }
+
+    fn grpc(route: &'a Arc<Object<GrpcRoute>>) -> Self {
+        Self { kind: RouteKind::Grpc, meta: &route.meta, body: route.readable().map(|body| &body.0) }
+    }
+}
+
 impl Inventory {
     pub(crate) fn without_routes(&self) -> Self {
         Self { http_routes: Arc::default(), grpc_routes: Arc::default(), ..self.clone() }
@@ -52,17 +62,19 @@ impl Inventory {
     }
 
     pub(crate) fn routes(&self) -> impl Iterator<Item = StoredRoute<'_>> {
-        let http = self.http_routes.keys().map(|key| (RouteKind::Http, key));
-        let all = http.chain(self.grpc_routes.keys().map(|key| (RouteKind::Grpc, key)));
-        all.filter_map(|(kind, key)| self.route(kind, key))
+        self.http_routes.values().map(StoredRoute::http).chain(self.grpc_routes.values().map(StoredRoute::grpc))
+    }
+
+    pub(crate) fn routes_in<'a>(&'a self, namespace: &'a Arc<str>) -> impl Iterator<Item = StoredRoute<'a>> {
+        let http = within(&self.http_routes, namespace).map(|(_, route)| StoredRoute::http(route));
+        http.chain(within(&self.grpc_routes, namespace).map(|(_, route)| StoredRoute::grpc(route)))
     }
 
     pub(crate) fn route(&self, kind: RouteKind, key: &Key) -> Option<StoredRoute<'_>> {
-        let (meta, body) = match kind {
-            RouteKind::Http => self.http_routes.get(key).map(|one| (&one.meta, one.readable().map(|body| &body.0)))?,
-            RouteKind::Grpc => self.grpc_routes.get(key).map(|one| (&one.meta, one.readable().map(|body| &body.0)))?,
-        };
-        Some(StoredRoute { kind, meta, body })
+        match kind {
+            RouteKind::Http => self.http_routes.get(key).map(StoredRoute::http),
+            RouteKind::Grpc => self.grpc_routes.get(key).map(StoredRoute::grpc),
+        }
     }
 
     /// The routes that have come, gone or changed, in order.
@@ -76,7 +88,8 @@ fn rekeyed<T>(objects: &Objects<T>) -> Arc<Objects<T>> {
     Arc::new(objects.values().map(|object| (object.meta.key(), object.clone())).collect())
 }
 
-fn changed<T: Eq>(old: &Arc<Objects<T>>, new: &Arc<Objects<T>>) -> impl Iterator<Item = Key> + use<T> {
+/// The objects that have come, gone or changed, in order.
+pub(crate) fn changed<T: Eq>(old: &Arc<Objects<T>>, new: &Arc<Objects<T>>) -> impl Iterator<Item = Key> + use<T> {
     let key = |object: &Object<T>| object.meta.key();
     let changes = (!Arc::ptr_eq(old, new)).then(|| differences(old.values(), new.values(), key));
     changes.into_iter().flatten().filter_map(move |(old, new)| new.or(old).as_deref().map(key))

@@ -48,11 +48,10 @@ impl<R: Eq> AttachedPolicies<R> {
     {
         let mut changes = differences(&self.sorted, policies, |policy| policy.key.clone());
         let earlier = std::mem::replace(&mut self.topology, topology.clone());
-        let routes = topology.routes_changed_since(&earlier);
-        if routes.as_ref().is_none_or(|routes| !routes.is_empty()) {
-            let may_differ = |target: &&Target| routes.as_ref().is_none_or(|routes| routes.contains(&target.object));
+        let objects = topology.targets_changed_since(&earlier);
+        if !objects.is_empty() {
             let is_outdated = |policy: &&Arc<Policy<R>>| {
-                let mut targets = policy.targets.iter().filter(may_differ);
+                let mut targets = policy.targets.iter().filter(|target| objects.contains(&target.object));
                 targets.any(|target| self.index.has_found(&policy.key, target) != topology.contains(target))
             };
             let outdated = self.sorted.iter().filter(is_outdated).map(|policy| (None, Some(policy.clone())));

@@ -11,7 +11,7 @@ use statute_status::{Policy, PolicyIndex, Target};
 use crate::{
     Extensions, Gateway, GatewayNode, Inventory, ListenerSet, RouteKind,
     attach::{Parent, RouteCandidate},
-    inventory::StoredRoute,
+    inventory::{StoredRoute, changed},
     listener_set,
 };
 
@@ -37,31 +37,53 @@ impl Topology {
         Self::default().revised(&inventory.rekeyed(), extensions)
     }
 
-    /// The topology of later objects, each under its own key. If only routes have changed, only those are attached again, and a Gateway that none of
-    /// them names keeps its node.
+    /// The topology of later objects, each under its own key. A Gateway that no change bears on keeps its node.
     pub fn revised(&self, inventory: &Inventory, extensions: &Extensions) -> Self {
-        let mut next = if self.differs_only_in_routes(inventory, extensions) {
-            self.clone()
-        } else {
-            Self::without_routes(inventory, extensions)
-        };
+        let differs_only_in_routes =
+            (self.inventory.without_routes(), &self.extensions) == (inventory.without_routes(), extensions);
+        let mut next = if differs_only_in_routes { self.clone() } else { self.with_parents(inventory, extensions) };
         let earlier = std::mem::replace(&mut next.inventory, inventory.clone());
         for (kind, key) in inventory.routes_changed_since(&earlier) {
             earlier.route(kind, &key).into_iter().for_each(|route| next.detach(route));
-            inventory.route(kind, &key).into_iter().for_each(|route| next.attach(route));
+            inventory.route(kind, &key).into_iter().for_each(|route| next.attach(route, |_| true));
         }
         next.nodes.values_mut().filter_map(Arc::get_mut).for_each(|node| node.attachments.shrink_to_fit());
         next
     }
 
-    /// The names of the routes that have changed, unless something else has too.
-    pub(crate) fn routes_changed_since(&self, earlier: &Self) -> Option<BTreeSet<Key>> {
-        let changed = || self.inventory.routes_changed_since(&earlier.inventory).into_iter().map(|(_, key)| key);
-        earlier.differs_only_in_routes(&self.inventory, &self.extensions).then(|| changed().collect())
+    /// The names of the routes, Gateways and ListenerSets that have changed.
+    pub(crate) fn targets_changed_since(&self, earlier: &Self) -> BTreeSet<Key> {
+        let routes = self.inventory.routes_changed_since(&earlier.inventory).into_iter().map(|(_, key)| key);
+        routes
+            .chain(changed(&earlier.inventory.gateways, &self.inventory.gateways))
+            .chain(changed(&earlier.extensions.listener_sets, &self.extensions.listener_sets))
+            .collect()
     }
 
-    fn differs_only_in_routes(&self, inventory: &Inventory, extensions: &Extensions) -> bool {
-        (self.inventory.without_routes(), &self.extensions) == (inventory.without_routes(), extensions)
+    /// The same routes, among later objects of every other kind.
+    fn with_parents(&self, inventory: &Inventory, extensions: &Extensions) -> Self {
+        let mut next = Self::without_routes(inventory, extensions);
+        // How a route attaches depends on its namespace's labels, and on the HTTPRouteFilters there.
+        let filters = changed(&self.extensions.route_filters, &extensions.route_filters).map(|key| key.namespace);
+        let namespaces: BTreeSet<_> =
+            changed(&self.inventory.namespaces, &inventory.namespaces).map(|key| key.name).chain(filters).collect();
+        let routes = namespaces.iter().flat_map(|namespace| self.inventory.routes_in(namespace));
+        let mut outdated: BTreeSet<_> = routes.flat_map(|route| next.gateways_of(RouteCandidate::new(route))).collect();
+        for (key, node) in &mut next.nodes {
+            let is_alike =
+                |old: &&Arc<GatewayNode>| (&old.gateway, &old.controller) == (&node.gateway, &node.controller);
+            match self.nodes.get(key).filter(is_alike) {
+                Some(old) if !outdated.contains(key) => node.clone_from(old),
+                _ => drop(outdated.insert(key.clone())),
+            }
+        }
+        if outdated.is_empty() && self.extensions.listener_sets == extensions.listener_sets {
+            next.unreadable_routes.clone_from(&self.unreadable_routes);
+        } else {
+            self.inventory.routes().for_each(|route| next.attach(route, |gateway| outdated.contains(gateway)));
+        }
+        next.inventory = self.inventory.clone();
+        next
     }
 
     fn without_routes(inventory: &Inventory, extensions: &Extensions) -> Self {
@@ -104,12 +126,12 @@ impl Topology {
         }
     }
 
-    fn attach(&mut self, route: StoredRoute<'_>) {
+    fn attach(&mut self, route: StoredRoute<'_>, is_due: impl Fn(&Key) -> bool) {
         let (key, candidate) = (route.meta.key(), RouteCandidate::new(route));
         if candidate.is_none_or(|own| own.parents().any(|parent| self.is_unreadable_set(&parent))) {
             self.unreadable_routes.insert(Target::new(route.kind.as_str(), key.clone()));
         }
-        for gateway in self.gateways_of(candidate) {
+        for gateway in self.gateways_of(candidate).into_iter().filter(is_due) {
             let Some(node) = self.nodes.get_mut(&gateway).map(Arc::make_mut) else { continue };
             let (namespaces, filters) = (&self.inventory.namespaces, &self.extensions.route_filters);
             let attach = |listener| candidate?.attach(node, listener, namespaces, filters);
