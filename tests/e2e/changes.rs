@@ -150,6 +150,28 @@ fn a_route_keeps_a_shared_limit_that_others_still_use_until_its_own_is_served() 
 }
 
 #[test]
+fn a_policy_that_the_filter_has_no_room_for_keeps_its_status_while_a_new_limit_is_written() {
+    let mut world = World::new(false, &["--namespace-shares=shop=1"]);
+    let predicates =
+        ["x", "y", "z"].map(|text| json!({"predicate": format!("request.path != '{}'", text.repeat(4000))}));
+    let when = format!("when: {}, rates:", json!(predicates));
+    world.apply([route("c"), limit("b", 1).replace("rates:", &when)].map(|text| yaml(&text)));
+    world.settle();
+    let reasons = |world: &World| {
+        let conditions = world.status(RATE_LIMIT, "shop/b").unwrap().conditions;
+        conditions.into_iter().map(|condition| condition.reason).collect::<Vec<_>>()
+    };
+    let before = reasons(&world);
+    assert!(before.iter().any(|reason| reason == "ConfigurationRejected"), "{before:?}");
+
+    world.apply([yaml(&limit("c", 1))]);
+    while world.round() {
+        assert_eq!(reasons(&world), before);
+    }
+    assert_eq!(world.status(RATE_LIMIT, "shop/c").unwrap().phase, Some(Phase::ActiveProtect));
+}
+
+#[test]
 fn a_fragment_is_left_to_its_own_controller_at_first_and_composed_by_another_if_that_is_down() {
     let mut world = World::new(true, &[]);
     world.apply([yaml(&auth("b", "true"))]);

@@ -1,13 +1,15 @@
 //! The setting that names the filter's module, and the objects of a Gateway that changes between the two.
 
 use futures::future::join_all;
+use http::StatusCode;
 use serde_json::{Value, json};
-use statute_devcluster::{StandInMode, eventually};
+use statute_devcluster::{Controller, PromptProxies, StandInMode, eventually};
+use statute_object::Key;
 use statute_status::Phase;
 
 use crate::{
     manifests::{auth, limit, object, policy, shop},
-    test_env::{AUTH, PLUGIN, RATE_LIMIT, TestEnv, until_metric},
+    test_env::{AUTH, PLUGIN, RATE_LIMIT, TestEnv, controller, until_metric},
 };
 
 const SETTING: &str = "ConfigMap statute-system/filter-module";
@@ -131,6 +133,28 @@ async fn envoy_gateway_fetches_the_next_module_first_and_never_switches_to_one_t
     let last = number(&env.get(POLICY).await);
     env.stand_ins.envoy_gateway.set(StandInMode::Prompt);
     env.until(POLICY, |policy| modules(policy).len() == 1 && number(policy) != last).await;
+}
+
+#[tokio::test]
+async fn a_replica_that_leads_again_asks_the_proxies_again() {
+    let env = TestEnv::new().await;
+    let elected = async |kind| {
+        let mut command = controller(kind);
+        command.arg("--lease-duration=6s");
+        Controller::start(&env.cluster, command, Some(&env.proxy)).await.unwrap()
+    };
+    let replicas = join_all([AUTH, RATE_LIMIT].map(elected)).await;
+    let mut proxies = PromptProxies::start(&env.cluster).await.unwrap();
+    env.apply(&[&shop("istio"), &auth("a", "true"), &limit("a", 1)]).await;
+    proxies.add(&Key::new("shop", "gw")).await.unwrap();
+    let policies = ["AuthPolicy shop/a", "RateLimitPolicy shop/a"];
+    join_all(policies.map(|policy| env.active(policy))).await;
+
+    env.proxy.fail(|call| call.uri.contains("/leases").then_some(StatusCode::INTERNAL_SERVER_ERROR));
+    join_all(replicas.iter().map(|replica| until_metric(replica, "statute_leader", |leads| leads == 0))).await;
+    proxies.unload();
+    env.proxy.fail(|_| None);
+    join_all(policies.map(|policy| env.phase(policy, Phase::Pending, "may still be fetching the module"))).await;
 }
 
 #[tokio::test]

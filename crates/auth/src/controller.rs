@@ -9,7 +9,7 @@ use statute_gateway::Source;
 use statute_object::{Body, Grace, Key, Memo, Meta, Pass, Resource, Write};
 use statute_policy::{Controller, Deployment, Flags, Policies, Report, Reporter, Watches, by_key};
 use statute_status::Gap;
-use statute_topology::GatewayNode;
+use statute_topology::{GatewayNode, GatewayPolicies};
 
 use crate::{
     AuthPolicy, AuthRule,
@@ -22,7 +22,7 @@ use crate::{
     demand::{Auth, DemandInputs, Demands, PolicyIndexes},
     evidence::Progress,
     exposure::{self, Exposure, Series},
-    secrets::Secrets,
+    secrets::{self, Secrets},
     stored::{Loading, StoredConfigs},
 };
 
@@ -36,6 +36,7 @@ const MAX_PLANNED: usize = 1000;
 pub struct AuthController {
     indexes: PolicyIndexes,
     configs: StoredConfigs,
+    secret_names: Memo<Key, GatewayPolicies<AuthRule>, BTreeSet<Arc<str>>>,
     demands: Memo<Key, DemandInputs, Demands>,
     over_budget: Memo<(), Vec<Arc<Demands>>, OverBudget>,
     loading: Memo<Key, (Arc<Demands>, OverBudget), Loading>,
@@ -62,6 +63,7 @@ impl Controller for AuthController {
         Self {
             indexes: PolicyIndexes::default(),
             configs: StoredConfigs::new(caches.flags.authorino.namespace.clone()),
+            secret_names: Memo::default(),
             demands: Memo::default(),
             over_budget: Memo::default(),
             loading: Memo::default(),
@@ -72,6 +74,10 @@ impl Controller for AuthController {
             unused: Grace::new(caches.grace_period),
             frozen: BTreeMap::new(),
         }
+    }
+
+    fn stand_by(caches: &AuthCaches) {
+        caches.filters.end_term();
     }
 
     fn objects_to_retiring(caches: &AuthCaches) -> Option<String> {
@@ -128,6 +134,7 @@ impl Controller for AuthController {
         self.collect(&current.collect(), &view, pass);
 
         self.configs.sweep();
+        self.secret_names.sweep();
         self.demands.sweep();
         self.loading.sweep();
         self.open_rules.sweep();
@@ -150,11 +157,9 @@ impl AuthController {
         let demand = |node: &&Arc<GatewayNode>| {
             let mut inputs = DemandInputs::new(node, &self.indexes);
             inputs.has_shim = view.filters.forms(node).has_shim();
-            inputs.secrets = Some(Secrets {
-                namespace: flags.authorino.namespace.clone(),
-                all: secrets.all(),
-                are_confined: flags.confine_secrets,
-            });
+            let names = self.secret_names.get(node.key(), self.indexes.valid.on(node), secrets::names_in);
+            inputs.secrets =
+                Some(Secrets::new(&names, &flags.authorino.namespace, &secrets.all(), flags.confine_secrets));
             self.demands.revise(node.key(), inputs, |inputs, last| Demands::new(inputs, last, &self.indexes))
         };
         let all: Vec<_> = nodes.iter().map(demand).collect();

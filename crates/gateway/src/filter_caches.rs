@@ -66,6 +66,16 @@ impl FilterCaches {
         }
     }
 
+    /// Forgets what a leader has seen and waited for. A standby would not notice when a proxy restarts.
+    pub fn end_term(&self) {
+        self.proxies.borrow_mut().clear();
+        self.wanted_since.borrow_mut().clear();
+        self.switched.borrow_mut().clear();
+        self.prefetching.borrow_mut().clear();
+        self.composing.borrow_mut().clear();
+        self.known.take();
+    }
+
     /// Kuadrant's filter relies on the same limits, and our empty fragment would have it deleted.
     pub fn objects_to_retiring(&self, topology: &Topology) -> Option<String> {
         let filters = self.as_seen_by(Source::Auth);

@@ -176,7 +176,12 @@ impl<'a> Filters<'a> {
         shed.then(|| Gap::absence(format!("the filter of {} has no room for monitor policies", node.target)).refused())
     }
 
-    /// What our actions refer to on some Gateways.
+    /// What our actions refer to on one Gateway.
+    pub fn in_use_at(&self, node: &Arc<GatewayNode>) -> Arc<InUse> {
+        self.known(node).in_use.get_or_init(|| self.in_use_on([node].into_iter()).into()).clone()
+    }
+
+    /// The same for several.
     pub fn in_use_on<'n>(&self, gateways: impl Iterator<Item = &'n Arc<GatewayNode>>) -> InUse {
         let mut in_use = InUse::default();
         for node in gateways {

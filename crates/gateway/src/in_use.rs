@@ -1,6 +1,9 @@
 //! What must stay in a backend because a gateway may still ask for it.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use statute_expr::quote;
 
@@ -9,8 +12,8 @@ use crate::{Action, Call, Typed};
 /// What one controller's actions refer to, in its fragments and in the filters.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct InUse {
-    calls: HashSet<Call>,
-    scopes: HashSet<Arc<str>>,
+    /// By their scope.
+    calls: HashMap<Arc<str>, HashSet<Call>>,
     /// A filter holds a monitor's call as CEL.
     messages: HashSet<String>,
 }
@@ -18,12 +21,17 @@ pub struct InUse {
 impl InUse {
     /// Every call.
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        self.calls.iter()
+        self.calls.values().flatten()
+    }
+
+    /// Those with this scope.
+    pub fn calls_with(&self, scope: &str) -> impl Iterator<Item = &Call> + use<'_> {
+        self.calls.get(scope).into_iter().flatten()
     }
 
     /// Whether any action has this scope.
     pub fn has_scope(&self, scope: &str) -> bool {
-        self.scopes.contains(scope) || self.is_monitored(&[scope])
+        self.calls.contains_key(scope) || self.is_monitored(&[scope])
     }
 
     /// Whether one monitor's message has all of these texts.
@@ -33,7 +41,7 @@ impl InUse {
 
     pub(crate) fn add(&mut self, action: &Action) {
         match action {
-            Action::Call(call) => drop((self.scopes.insert(call.scope.clone()), self.calls.insert(call.clone()))),
+            Action::Call(call) => drop(self.calls.entry(call.scope.clone()).or_default().insert(call.clone())),
             Action::Typed(Typed::Grpc { message_builder, .. }) => drop(self.messages.insert(message_builder.clone())),
             Action::Typed(Typed::Deny { .. }) => {}
         }

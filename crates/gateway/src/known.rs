@@ -12,7 +12,7 @@ use statute_status::Obstacle;
 use statute_topology::{GatewayNode, Topology};
 
 use crate::{
-    Exports, FilterCaches, FilterOverride, Forms, Offer, Provider, Room, Source,
+    Exports, FilterCaches, FilterOverride, Forms, InUse, Offer, Provider, Room, Source,
     form::Form,
     fragment::FragmentMap,
     installation::{Found, KnownSettings},
@@ -29,6 +29,7 @@ pub(crate) struct Known {
     pub(crate) forms: OnceLock<Forms>,
     pub(crate) room: OnceLock<Room>,
     pub(crate) exports: OnceLock<Arc<Exports>>,
+    pub(crate) in_use: OnceLock<Arc<InUse>>,
     pub(crate) to_verify: OnceLock<Option<(Vec<Replica>, Needed)>>,
     pub(crate) has_new_module: OnceLock<bool>,
     /// An offer that needed no write and lacked nothing.

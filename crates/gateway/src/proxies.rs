@@ -18,6 +18,7 @@ use crate::{
 
 /// What is remembered of the proxies from pass to pass.
 pub(crate) struct ProxyState {
+    waker: Waker,
     prober: Prober<ProxyReport>,
     /// The pods that an update has been asked for, each with its count of failed loads and the number that it had.
     updated: BTreeMap<Replica, (u64, u64)>,
@@ -27,7 +28,12 @@ pub(crate) struct ProxyState {
 
 impl ProxyState {
     pub(crate) fn new(waker: Waker) -> Self {
-        Self { prober: Prober::new(waker), updated: BTreeMap::new(), filters: BTreeMap::new() }
+        Self { prober: Prober::new(waker.clone()), waker, updated: BTreeMap::new(), filters: BTreeMap::new() }
+    }
+
+    /// Stops asking, and forgets all.
+    pub(crate) fn clear(&mut self) {
+        *self = Self::new(self.waker.clone());
     }
 }
 
@@ -99,7 +105,7 @@ impl<'a> Proxies<'a> {
 
     /// Ends the pass: its questions replace the open ones, and the pods that it did not meet are forgotten.
     pub(crate) fn sweep(&self, has_fragment: impl Fn(&Key) -> bool) {
-        let (ProxyState { prober, updated, filters }, seen) = (&mut *self.state.borrow_mut(), self.seen.borrow());
+        let (ProxyState { prober, updated, filters, .. }, seen) = (&mut *self.state.borrow_mut(), self.seen.borrow());
         filters.retain(|gateway, _| has_fragment(gateway));
         updated.retain(|replica, _| seen.contains(replica));
         prober.retain(|replica, _| seen.contains(replica));

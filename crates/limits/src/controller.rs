@@ -1,6 +1,6 @@
 //! The controller of a limit kind: one pass from policies to writes and verdicts.
 
-use std::{cell::OnceCell, marker::PhantomData, sync::Arc};
+use std::{marker::PhantomData, sync::Arc};
 
 use statute_expr::Expression;
 use statute_gateway::Source;
@@ -15,7 +15,7 @@ use crate::{
     assess::LimitPolicy,
     backend::Backend,
     caches::{LimitCaches, LimitFlags, View},
-    leftovers::{LeftoverInputs, Leftovers},
+    leftovers::{Indexes, LeftoverInputs, Leftovers},
     limit_list::WantedLimits,
     limitador::StoredLimitador,
     progress::Progress,
@@ -65,6 +65,10 @@ impl<K: LimitKind> Controller for LimitController<K> {
             reporter: Reporter::default(),
             kind: PhantomData,
         }
+    }
+
+    fn stand_by(caches: &LimitCaches) {
+        caches.filters.end_term();
     }
 
     fn objects_to_retiring(caches: &LimitCaches) -> Option<String> {
@@ -174,7 +178,7 @@ impl<K: LimitKind> LimitController<K> {
             assessments,
             wanted: &self.wanted,
             filters: &view.filters,
-            index: OnceCell::new(),
+            indexes: Indexes::default(),
         };
         let plan = self.backend.as_ref().map(|Backend { list, open, .. }| {
             for (mode, size) in &list.sizes {

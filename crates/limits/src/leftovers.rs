@@ -10,10 +10,11 @@ use std::{
 use statute_gateway::{Filters, InUse};
 use statute_object::{Grace, Key, Pass};
 use statute_status::{Mode, PolicyIndex, ScopePath, Target};
-use statute_topology::Topology;
+use statute_topology::{GatewayNode, Topology};
 
 use crate::{
     Assessment, LimitEntry, LimitRule,
+    assess::LimitPolicy,
     entry::{LimitId, lookup, namespace},
     handover::counted,
     identifier,
@@ -28,38 +29,47 @@ pub(crate) struct Leftovers {
     previous: Vec<Arc<Assessment>>,
 }
 
-/// Why an entry stays.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// Why an entry stays. Where both hold, the greater is the reason.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Stay {
+    /// Its counters may be needed again, or wasm-shim refers to it.
+    Kept,
     /// Statute's own filter counts requests against it, until the limits that replace it are served.
     Serving,
-    /// For any other reason.
-    Kept,
 }
 
-/// What one pass knows. The index is built on first use, since most passes have no leftovers.
+/// What one pass knows. Each index is built on first use, since most passes have no leftovers.
 pub(crate) struct LeftoverInputs<'a> {
     pub(crate) prefix: &'a str,
     pub(crate) topology: &'a Topology,
     pub(crate) policy_index: &'a PolicyIndex<LimitRule>,
+    /// One for each Gateway.
     pub(crate) assessments: &'a [Arc<Assessment>],
     pub(crate) wanted: &'a WantedLimits,
     pub(crate) filters: &'a Filters<'a>,
-    pub(crate) index: OnceCell<Index<'a>>,
+    pub(crate) indexes: Indexes<'a>,
 }
 
-pub(crate) struct Index<'a> {
-    /// The limits that a fragment or a filter refers to, with their variables.
-    limits: HashMap<(LimitId, Box<[String]>), Stay>,
-    on_shim: InUse,
-    /// The Gateways whose proxies still have an earlier filter.
-    behind: Vec<&'a Key>,
+#[derive(Default)]
+pub(crate) struct Indexes<'a> {
+    invalid: OnceCell<Vec<&'a Key>>,
+    /// Their Limitador namespaces.
+    unreadable_routes: OnceCell<HashSet<Arc<str>>>,
     /// The valid policy that has each identifier.
-    owners: HashMap<&'a str, &'a Key>,
-    invalid: Vec<&'a Key>,
+    owners: OnceCell<HashMap<&'a str, &'a Key>>,
+    gateways: OnceCell<BTreeMap<&'a Key, GatewayUse<'a>>>,
+}
+
+/// What one Gateway does with limits.
+struct GatewayUse<'a> {
+    /// By its fragment or its filter.
+    in_use: Arc<InUse>,
+    has_shim: bool,
+    /// Whether its proxies still have an earlier filter.
+    is_behind: bool,
+    assessment: &'a Assessment,
     /// Each policy and scope where that policy contends, whether it wins or not.
-    reach: HashSet<(&'a Key, &'a [Target])>,
-    unreadable_routes: HashSet<Arc<str>>,
+    reach: OnceCell<HashSet<(&'a Key, &'a [Target])>>,
 }
 
 impl Leftovers {
@@ -74,11 +84,8 @@ impl Leftovers {
         inputs: &LeftoverInputs<'_>,
         pass: &mut Pass<'_>,
     ) -> Option<Stay> {
-        let index = inputs.index.get_or_init(|| inputs.index());
         // A typo must not reset a month's counters.
-        let is_invalids =
-            |name: &str| index.invalid.iter().any(|policy| identifier(inputs.prefix, policy, name) == *id.identifier);
-        if entry.name.as_deref().is_some_and(is_invalids) || index.unreadable_routes.contains(&id.namespace) {
+        if inputs.is_of_invalid_policy(id, entry) || inputs.is_of_unreadable_route(id) {
             return Some(Stay::Kept);
         }
         // A limit that was overridden goes once no proxy uses it. One whose scope has vanished may be about to be wanted again, and
@@ -86,15 +93,20 @@ impl Leftovers {
         let scopes = self.last_wanted.entry(id.clone()).or_insert_with(|| {
             self.previous.iter().flat_map(|assessment| assessment.scopes_of(id)).map(Into::into).collect()
         });
-        let has_vanished =
-            |owner: &&Key| scopes.is_empty() || scopes.iter().any(|scope| !index.reach.contains(&(*owner, scope)));
-        let vanished = !inputs.wants(id) && index.owners.get(&*id.identifier).is_some_and(has_vanished);
-        let is_on =
-            |gateway: &Key| scopes.iter().any(|scope| scope.gateway().is_some_and(|own| own.object == *gateway));
-        let is_with_proxies = || index.behind.iter().any(|gateway| scopes.is_empty() || is_on(gateway));
-        let is_kept = (vanished && self.grace.lasts(id.clone(), pass))
-            || (!inputs.wants(id) && index.on_shim.is_monitored(&[&id.namespace, &id.identifier]));
-        let in_use = index.limits.get(&(id.clone(), entry.variables.clone())).copied();
+        let gateways = inputs.gateways();
+        let gateway_of = |scope: &[Target]| gateways.get(&scope.gateway()?.object);
+        let has_vanished = |owner: &Key| {
+            let is_reached = |scope: &[Target]| gateway_of(scope).is_some_and(|gateway| gateway.reaches(owner, scope));
+            scopes.is_empty() || !scopes.iter().all(|scope| is_reached(scope))
+        };
+        let is_with_proxies = || {
+            let anywhere = gateways.values().filter(|_| scopes.is_empty());
+            anywhere.chain(scopes.iter().filter_map(|scope| gateway_of(scope))).any(|gateway| gateway.is_behind)
+        };
+        let is_kept = !inputs.wants(id)
+            && ((inputs.owner(id).is_some_and(has_vanished) && self.grace.lasts(id.clone(), pass))
+                || gateways.values().any(|gateway| gateway.monitors(id)));
+        let in_use = gateways.values().filter_map(|gateway| gateway.counts(id, entry)).max();
         in_use
             .or_else(|| (is_with_proxies() && self.grace.lasts(id.clone(), pass)).then_some(Stay::Serving))
             .or(is_kept.then_some(Stay::Kept))
@@ -113,33 +125,63 @@ impl<'a> LeftoverInputs<'a> {
         self.wanted.get(id).is_some()
     }
 
-    fn index(&self) -> Index<'a> {
-        let [on_shim, native] = [true, false].map(|has_shim| {
-            self.filters
-                .in_use_on(self.topology.gateways().filter(|node| self.filters.forms(node).has_shim() == has_shim))
-        });
-        let limits = [(&on_shim, Stay::Kept), (&native, Stay::Serving)].into_iter().flat_map(|(in_use, stay)| {
-            in_use.calls().flat_map(counted).map(move |(id, keys)| ((id, keys.into_iter().map(lookup).collect()), stay))
-        });
-        let policies = || self.policy_index.by_name().filter(|policy| policy.meta.deletion_timestamp.is_none());
-        let owners = policies().flat_map(|policy| {
+    fn policies(&self) -> impl Iterator<Item = &'a LimitPolicy> + use<'a> {
+        self.policy_index.by_name().filter(|policy| policy.meta.deletion_timestamp.is_none())
+    }
+
+    fn is_of_invalid_policy(&self, id: &LimitId, entry: &LimitEntry) -> bool {
+        let find = || self.policies().filter(|policy| policy.rules.is_err()).map(|policy| &policy.key).collect();
+        let mut invalid = self.indexes.invalid.get_or_init(find).iter();
+        let name = entry.name.as_deref();
+        name.is_some_and(|name| invalid.any(|policy| identifier(self.prefix, policy, name) == *id.identifier))
+    }
+
+    fn is_of_unreadable_route(&self, id: &LimitId) -> bool {
+        let namespaces = |route: &Target| [Mode::Protect, Mode::Monitor].map(|mode| namespace(&route.object, mode));
+        let find = || self.topology.unreadable_routes().iter().flat_map(namespaces).collect();
+        self.indexes.unreadable_routes.get_or_init(find).contains(&id.namespace)
+    }
+
+    fn owner(&self, id: &LimitId) -> Option<&'a Key> {
+        let identifiers = |policy: &'a LimitPolicy| {
             policy.rules().iter().filter_map(|rule| Some((&*rule.body.counted()?.identifier, &policy.key)))
+        };
+        let owners = self.indexes.owners.get_or_init(|| self.policies().flat_map(identifiers).collect());
+        owners.get(&*id.identifier).copied()
+    }
+
+    fn gateways(&self) -> &BTreeMap<&'a Key, GatewayUse<'a>> {
+        let of = |(node, assessment): (&'a Arc<GatewayNode>, &'a Arc<Assessment>)| {
+            let own = GatewayUse {
+                in_use: self.filters.in_use_at(node),
+                has_shim: self.filters.forms(node).has_shim(),
+                is_behind: self.filters.lags(node),
+                assessment,
+                reach: OnceCell::new(),
+            };
+            (node.key(), own)
+        };
+        self.indexes.gateways.get_or_init(|| self.topology.gateways().zip(self.assessments).map(of).collect())
+    }
+}
+
+impl GatewayUse<'_> {
+    /// Why an entry stays for this Gateway, if some call there refers to it.
+    fn counts(&self, id: &LimitId, entry: &LimitEntry) -> Option<Stay> {
+        let mut limits = self.in_use.calls_with(&id.namespace).flat_map(counted);
+        let is_counted = limits.any(|(own, keys)| {
+            own == *id && keys.into_iter().map(lookup).eq(entry.variables.iter().map(String::as_str))
         });
-        let parts =
-            self.assessments.iter().flat_map(|assessment| assessment.outcomes()).flat_map(|outcome| outcome.parts());
-        Index {
-            limits: limits.collect(),
-            behind: self.topology.gateways().filter(|node| self.filters.lags(node)).map(|node| node.key()).collect(),
-            on_shim,
-            owners: owners.collect(),
-            invalid: policies().filter(|policy| policy.rules.is_err()).map(|policy| &policy.key).collect(),
-            reach: parts.map(|part| (&part.policy.key, part.outcome.scope().path())).collect(),
-            unreadable_routes: self
-                .topology
-                .unreadable_routes()
-                .iter()
-                .flat_map(|route| [Mode::Protect, Mode::Monitor].map(|mode| namespace(&route.object, mode)))
-                .collect(),
-        }
+        is_counted.then_some(if self.has_shim { Stay::Kept } else { Stay::Serving })
+    }
+
+    fn monitors(&self, id: &LimitId) -> bool {
+        self.has_shim && self.in_use.is_monitored(&[&id.namespace, &id.identifier])
+    }
+
+    fn reaches(&self, policy: &Key, scope: &[Target]) -> bool {
+        let parts = self.assessment.outcomes().flat_map(|outcome| outcome.parts());
+        let find = || parts.map(|part| (&part.policy.key, part.outcome.scope().path())).collect();
+        self.reach.get_or_init(find).contains(&(policy, scope))
     }
 }

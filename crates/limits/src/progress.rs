@@ -32,7 +32,7 @@ pub(crate) struct LimitadorProgress {
     pub(crate) headers: Option<Gap>,
 }
 
-#[derive(Default, PartialEq)]
+#[derive(PartialEq)]
 pub(crate) struct FilterProgress {
     pub(crate) gap: Option<Gap>,
     /// What is lacking before every proxy serves it.

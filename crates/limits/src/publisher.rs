@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use statute_gateway::{Offer, Tables};
+use statute_gateway::{Filters, Offer, Tables};
 use statute_object::{Grace, Key, Memo, Pass};
 use statute_topology::GatewayNode;
 
@@ -51,8 +51,8 @@ impl Publisher {
         if is_early
             || (!absent.is_empty() && uncounted.is_empty() && is_coming && self.writing.lasts(node.key().clone(), pass))
         {
-            let gap = filters.offer(node, None, pass);
-            return FilterProgress { gap, proxies: filters.unserved(node), ..FilterProgress::default() };
+            let refused = self.shares.keep(node.key()).map(|last| last.refused.clone()).unwrap_or_default();
+            return progress(node, None, Arc::new(Share { refused, ..Share::default() }), filters, pass);
         }
         let (unreadable_routes, room) = (topology.unreadable_routes().clone(), filters.room_on(node, &caches.shares));
         let has_past = !unreadable_routes.is_empty() || !uncounted.is_empty();
@@ -71,17 +71,27 @@ impl Publisher {
         let share = self.shares.get(node.key(), inputs, ShareInputs::share);
         room.report(node.key(), share.size, pass);
         let backend = list.and_then(|list| Some(list.limitador()?.backend(&caches.key, &caches.cluster_domain)));
-        FilterProgress {
-            gap: filters.offer(node, Some(Offer::new(share.tables.clone(), backend, Arc::default())), pass),
-            proxies: filters.unserved(node),
-            share,
-            monitors: filters.monitors_shed(node),
-            trimmed: filters.trimmed(node),
-        }
+        progress(node, Some(Offer::new(share.tables.clone(), backend, Arc::default())), share, filters, pass)
     }
 
     pub(crate) fn sweep(&mut self) {
         self.shares.sweep();
         self.writing.sweep();
+    }
+}
+
+fn progress(
+    node: &GatewayNode,
+    offer: Option<Offer>,
+    share: Arc<Share>,
+    filters: &Filters<'_>,
+    pass: &mut Pass<'_>,
+) -> FilterProgress {
+    FilterProgress {
+        gap: filters.offer(node, offer, pass),
+        proxies: filters.unserved(node),
+        share,
+        monitors: filters.monitors_shed(node),
+        trimmed: filters.trimmed(node),
     }
 }

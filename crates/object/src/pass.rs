@@ -112,6 +112,11 @@ impl<K: Ord> Grace<K> {
     pub fn sweep(&mut self) {
         self.earlier = std::mem::take(&mut self.seen);
     }
+
+    /// Resets all timers.
+    pub fn clear(&mut self) {
+        *self = Self::new(self.period);
+    }
 }
 
 #[cfg(test)]

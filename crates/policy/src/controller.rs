@@ -22,6 +22,9 @@ pub trait Controller: 'static {
     /// Starts a term as leader. Nothing remembered in an earlier term is trusted, since another leader came between.
     fn lead(caches: &Self::Caches) -> Self;
 
+    /// Follows a term, for caches that hold something which only a leader keeps up to date.
+    fn stand_by(_caches: &Self::Caches) {}
+
     /// Why `retire` would do harm now, if it would.
     fn objects_to_retiring(_caches: &Self::Caches) -> Option<String> {
         None

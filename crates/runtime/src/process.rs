@@ -237,6 +237,7 @@ async fn lead_when_elected<C: Controller>(
             retired = leader.run(number, &mut claims) => if retired.is_some() { return (true, retired); },
             () = &mut stop => return (leader.drain().await, None),
         }
+        C::stand_by(&state.caches);
         state.writer.metrics.set_leading(false);
         tracing::warn!("the Lease was not renewed in time; standing by");
     }

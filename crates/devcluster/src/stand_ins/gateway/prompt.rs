@@ -1,4 +1,4 @@
-//! Istio's proxies for a benchmark of the controllers: they serve no request, and report each filter as soon as it is stored.
+//! Istio's proxies where only the controllers matter: they serve no request, and report each filter as soon as it is stored.
 
 use std::{collections::BTreeMap, fmt::Write as _, time::Instant};
 
@@ -23,7 +23,7 @@ use crate::{Cluster, cluster::api, servers::ANY_PORT};
 pub struct PromptProxies {
     client: Client,
     /// By the name of the WasmPlugin.
-    loaded: watch::Receiver<BTreeMap<Key, Loaded>>,
+    loaded: watch::Sender<BTreeMap<Key, Loaded>>,
     tasks: JoinSet<()>,
 }
 
@@ -37,7 +37,8 @@ impl PromptProxies {
     /// Has Statute use its own filter.
     pub async fn start(cluster: &Cluster) -> anyhow::Result<Self> {
         choose_module(cluster, &"0".repeat(64)).await?;
-        let ((load, loaded), mut tasks) = (watch::channel(BTreeMap::<Key, Loaded>::new()), JoinSet::new());
+        let (loaded, mut tasks) = (watch::Sender::new(BTreeMap::<Key, Loaded>::new()), JoinSet::new());
+        let load = loaded.clone();
         let versions = watcher(api(cluster.client(), "WasmPlugin", "")?, watcher::Config::default());
         tasks.spawn(versions.default_backoff().applied_objects().for_each(move |plugin| {
             if let Ok(plugin) = plugin
@@ -64,6 +65,11 @@ impl PromptProxies {
             statute_runtime::serve(listener, stats).await;
         });
         Ok(())
+    }
+
+    /// Until its next filter, each proxy is as one that has restarted and cannot fetch the module.
+    pub fn unload(&self) {
+        self.loaded.send_replace(BTreeMap::new());
     }
 
     /// When the last of the filters got its auth.
