@@ -5,6 +5,7 @@ mod agreement;
 mod alerts;
 mod audit;
 mod auth;
+mod auth_leaving;
 mod auth_loading;
 mod authorino;
 mod changes;

@@ -122,6 +122,15 @@ pub(crate) async fn a_policy_uses_only_the_secrets_that_are_granted_to_it(rig: &
         rig.until(&with("/named", "granted"), 500).await;
     }
     rig.until(&with("/keys", "granted"), 401).await;
+
+    // Nor does a policy keep a Secret by being broken.
+    env.apply(&[&secret("kuadrant-system/granted", "shop")]).await;
+    env.active("AuthPolicy shop/named").await;
+    env.apply(&[&send("granted").replace("'false'", "typo")]).await;
+    env.phase("AuthPolicy shop/named", Phase::Rejected, "typo").await;
+    rig.until(&with("/named", "granted"), 200).await;
+    env.apply(&[&secret("kuadrant-system/granted", "other")]).await;
+    rig.until(&with("/named", "granted"), 500).await;
     for name in ["kuadrant-system/granted", "shop/own", "kuadrant-system/theirs", "default/far"] {
         env.delete(&format!("Secret {name}")).await;
     }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use statute_filter_core::table::{Table, unpack};
-use statute_object::{Key, Record, Store, stored_size};
+use statute_object::{Key, Record, Resource, Store, stored_size};
 use statute_simulator::passes::{self, Process, Statuses, WATCHED, authorino_confirms};
 use statute_status::PolicyStatus;
 
@@ -76,10 +76,15 @@ impl World {
 
     /// One pass of each controller. Returns whether any wrote. What the API server could not store is a failure.
     pub(crate) fn pass(&mut self) -> bool {
+        self.pass_losing(|_| false)
+    }
+
+    /// The same, where the writes to some types of object never arrive.
+    pub(crate) fn pass_losing(&mut self, is_lost: impl Fn(Resource) -> bool) -> bool {
         let mut has_written = false;
         for (process, statuses) in self.processes.iter_mut().zip(&mut self.statuses) {
             let (writes, judged) = process(&[&self.store; WATCHED.len()], Timestamp::from_second(self.clock).unwrap());
-            for write in &writes {
+            for write in writes.iter().filter(|write| !is_lost(write.address.resource)) {
                 assert!(self.store.apply(write));
                 let Some(stored) = self.store.get(write.address.resource.kind, &write.address.key).map(Record::tree)
                 else {

@@ -5,12 +5,18 @@ use std::{sync::Arc, time::Duration};
 use clap::{ArgAction, Args};
 use statute_filter_core::backend::login;
 use statute_gateway::{Backend, FilterCaches, Filters, Offer, ProviderFlags, tiers::SharedMap};
-use statute_object::{Body, Key, Object};
+use statute_object::{Body, Key, Meta, Object};
 use statute_policy::{Cache, Deployment, Flags, Selection, Shares, TopologyCache, Watches};
 use statute_status::{MissingRef, Obstacle};
 use statute_topology::{GatewayNode, Topology};
 
-use crate::{auth_config::AuthConfig, authorino::Authorino, decide::Decisions, secrets::Secret};
+use crate::{
+    auth_config::AuthConfig,
+    authorino::Authorino,
+    config::grants_of,
+    decide::Decisions,
+    secrets::{Secret, is_granted},
+};
 
 /// The flags of this controller alone.
 #[derive(Debug, Args)]
@@ -93,6 +99,15 @@ impl View<'_> {
             flags.authorino
         );
         found.readable().is_some_and(Authorino::needs_tls).then(|| Obstacle::because(cause))
+    }
+
+    /// Whether a stored AuthConfig names a Secret whose grant has been taken away since.
+    pub(crate) fn is_revoked(&self, config: &Meta) -> bool {
+        let AuthCaches { flags, secrets, .. } = self.caches;
+        let is_withheld = |Key { namespace, name }| {
+            secrets.get(&flags.authorino.sibling(name)).is_some_and(|secret| !is_granted(&secret, &namespace))
+        };
+        flags.confine_secrets && grants_of(config).any(is_withheld)
     }
 
     fn backend(&self) -> Backend {

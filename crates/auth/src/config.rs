@@ -6,6 +6,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
@@ -35,6 +36,9 @@ const MONITORS: &str = "statute.kuadrant.io/monitors";
 
 /// The annotation on an AuthConfig that uses only Secrets which are granted to its policies.
 const CONFINED: &str = "statute.kuadrant.io/secrets-confined";
+
+/// The annotation with the grants that such an AuthConfig relies on, each as `<policy's namespace>/<Secret>`, between commas.
+const GRANTS: &str = "statute.kuadrant.io/secret-grants";
 
 /// Kuadrant's labels. Ours carry them too, for an Authorino that selects by them.
 pub(crate) const KUADRANT: [(&str, &str); 2] = [("kuadrant.io/managed", "true"), ("kuadrant.io/auth", "true")];
@@ -182,6 +186,7 @@ impl Config {
     pub(crate) fn is_described_by(&self, meta: &Meta) -> bool {
         KUADRANT.into_iter().all(|label| meta.has_label(label))
             && is_confined(meta) == self.is_confined
+            && meta.annotations.contains_key(GRANTS) == self.grants().is_some()
             && self.annotations().all(|(name, value)| meta.annotations.get(name) == Some(&value))
     }
 
@@ -193,6 +198,12 @@ impl Config {
         self.rules.iter().map(|(policy, _)| (policy.key.to_string(), policy.content.to_string())).collect()
     }
 
+    fn grants(&self) -> Option<String> {
+        let rules = self.rules().filter(|_| self.is_confined);
+        let all = rules.flat_map(|(policy, rule)| rule.body.secrets().map(|name| policy.key.sibling(name).to_string()));
+        Some(all.sorted().dedup().join(",")).filter(|grants| !grants.is_empty())
+    }
+
     fn annotations(&self) -> impl Iterator<Item = (&'static str, String)> {
         let chain = serde_json::to_string(&self.chain()).unwrap_or_default();
         let monitors = self.monitors.as_ref().map(|policy| (MONITORS, policy.to_string()));
@@ -202,6 +213,7 @@ impl Config {
             .chain(monitors)
             .chain(call.map(|call| (calling::ANNOTATION, call)))
             .chain(self.is_confined.then(|| (CONFINED, "true".into())))
+            .chain(self.grants().map(|grants| (GRANTS, grants)))
     }
 
     /// `meta` with our labels and annotations.
@@ -209,6 +221,7 @@ impl Config {
         let mut meta = meta.claimed();
         meta.labels.extend(KUADRANT.map(|(label, value)| (label.into(), value.into())));
         meta.annotations.remove(CONFINED);
+        meta.annotations.remove(GRANTS);
         meta.annotations.remove(calling::ANNOTATION);
         meta.annotations.extend(self.annotations().map(|(name, value)| (name.into(), value)));
         meta
@@ -264,6 +277,11 @@ pub(crate) fn policies_of(meta: &Meta, is_monitor: bool) -> Vec<String> {
 /// The chain that a stored AuthConfig was made from.
 pub(crate) fn chain_of(meta: &Meta) -> Option<Chain> {
     serde_json::from_str(meta.annotations.get(POLICIES)?).ok()
+}
+
+/// The Secrets that a stored AuthConfig names, each under the namespace that it was granted to.
+pub(crate) fn grants_of(meta: &Meta) -> impl Iterator<Item = Key> {
+    meta.annotations.get(GRANTS).into_iter().flat_map(|all| all.split(',')).filter_map(|grant| grant.parse().ok())
 }
 
 /// Whether a stored AuthConfig was made while Secrets were confined.

@@ -1,7 +1,7 @@
 //! One pass from AuthPolicies to AuthConfigs, fragments and verdicts.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -22,6 +22,7 @@ use crate::{
     demand::{Auth, DemandInputs, Demands, PolicyIndexes},
     evidence::Progress,
     exposure::{self, Exposure, Series},
+    frozen::Frozen,
     secrets::{self, Secrets},
     stored::{Loading, StoredConfigs},
 };
@@ -46,8 +47,7 @@ pub struct AuthController {
     /// The new policies that some Gateway's decisions do not take in yet, and that so cannot be judged.
     withheld: BTreeSet<Key>,
     unused: Grace<Key>,
-    /// By Gateway, the AuthConfigs that must not change before its filter has caught up.
-    frozen: BTreeMap<Key, BTreeSet<Arc<str>>>,
+    frozen: Frozen,
 }
 
 impl Controller for AuthController {
@@ -72,7 +72,7 @@ impl Controller for AuthController {
             reporter: Reporter::default(),
             withheld: BTreeSet::new(),
             unused: Grace::new(caches.grace_period),
-            frozen: BTreeMap::new(),
+            frozen: Frozen::default(),
         }
     }
 
@@ -231,11 +231,7 @@ impl AuthController {
         view: &View<'_>,
         pass: &mut Pass<'_>,
     ) {
-        self.frozen.retain(|gateway, _| view.topology.gateway(gateway).is_some_and(|node| view.filters.lags(node)));
-        for (gateway, decisions) in decided.iter().filter(|(_, decisions)| !decisions.frozen.is_empty()) {
-            self.frozen.entry(gateway.node.key().clone()).or_default().extend(decisions.frozen.iter().cloned());
-        }
-        let mut left_out: HashSet<_> = self.frozen.values().flatten().collect();
+        let mut left_out: HashSet<_> = self.frozen.update(decided, view).collect();
         let mut gateways: Vec<_> = decided.iter().collect();
         gateways.sort_by_key(|(gateway, _)| gateway.loading.unwritten.len());
         let (is_installed, mut planned) = (view.caches.configs.is_installed(), 0);

@@ -48,6 +48,8 @@ pub(crate) struct DecisionInputs {
     pub(crate) stored: BTreeMap<Arc<str>, Stored>,
     /// Those of them that are about to be given other content.
     pub(crate) rewritten: BTreeSet<Arc<str>>,
+    /// Those that name a Secret which they may no longer use.
+    pub(crate) revoked: BTreeSet<Arc<str>>,
     pub(crate) unreadable_routes: BTreeSet<Target>,
     /// What blocks every rule. It changes the status and never the actions: auth stays, and fails closed.
     pub(crate) obstacle: Option<Arc<Obstacle>>,
@@ -280,6 +282,12 @@ impl DecisionInputs {
             }
             None => self.protect(place, before, &|| exports.at(place.outcome.scope()), all),
         };
+        // Until the proxies have this table, the scope would get whatever its earlier AuthConfig is rewritten to.
+        if action.is_some() && !self.rewritten.is_empty() {
+            let earlier = exports.at(place.outcome.scope()).and_then(|had| had.config.as_ref());
+            let left = earlier.filter(|name| self.rewritten.contains(*name) && decision.called.as_ref() != Some(name));
+            all.frozen.extend(left.cloned());
+        }
         let (mut actions, mut decisions) = (Vec::from_iter(action), vec![decision]);
         for (preview, call) in &place.previews {
             if let Some(cause) = self.no_room(preview, call.as_ref(), refused) {
@@ -329,20 +337,17 @@ impl DecisionInputs {
                 let before = before();
                 all.closes_scopes |= before.is_empty();
                 // Another route's auth may be what these requests had, but it is no substitute for their own.
-                // Nor is their own once it has been rewritten for the place that its policy has moved to.
-                let old = earlier(&before, had(), &mut all.sound_whens);
-                let usable = old.as_ref().filter(|old| {
+                // Nor is any that is about to be rewritten for the scopes that stay with it.
+                let usable = self.earlier_call(&before, had(), all).filter(|old| {
                     *old.name == call.config.name
-                        || self.is_of_path(old, &place.outcome)
-                        || (old.own && !self.rewritten.contains(old.name))
+                        || (!self.rewritten.contains(old.name) && (old.own || self.is_of_path(old, &place.outcome)))
                 });
-                all.frozen.extend(old.as_ref().filter(|old| old.own && usable.is_none()).map(|old| old.name.clone()));
                 let meanwhile = usable.map(|old| old.action.clone()).or_else(|| self.monitored_call(&before, call));
                 (Some(meanwhile.unwrap_or_else(Action::unavailable)), Some(call))
             }
             Demand::Hold(hold) => {
                 (all.provisional, all.closes_scopes) = (true, true);
-                let old = earlier(&before(), had(), &mut all.sound_whens);
+                let old = self.earlier_call(&before(), had(), all);
                 let stays =
                     old.as_ref().filter(|old| self.chain(old).is_some_and(|chain| hold.is_unchanged_since(&chain)));
                 all.frozen.extend(old.as_ref().filter(|old| old.own && stays.is_none()).map(|old| old.name.clone()));
@@ -403,26 +408,29 @@ impl DecisionInputs {
         Some(&self.stored(old.name)?.meta).filter(|meta| !self.confines_secrets || is_confined(meta)).and_then(chain_of)
     }
 
+    /// The call among the actions that a place's requests get. The one that it `had` by right is preferred.
+    fn earlier_call<'a>(
+        &self,
+        before: &[&'a Action],
+        had: Option<&Exported>,
+        all: &mut Decisions,
+    ) -> Option<Earlier<'a>> {
+        let calls = before.iter().filter_map(|action| {
+            let call =
+                action.call().filter(|call| call.service == Service::Auth && !self.revoked.contains(&call.scope))?;
+            let is_sound = all.sound_whens.entry(call.scope.clone()).or_insert_with(|| has_sound_when(call));
+            let name = is_sound.then_some(&call.scope)?;
+            Some(Earlier { action, name, own: had.is_some_and(|had| had.config.as_ref() == Some(name)) })
+        });
+        calls.min_by_key(|earlier| !earlier.own)
+    }
+
     /// Whether an earlier call is made only of policies that reach this scope.
     fn is_of_path(&self, old: &Earlier<'_>, outcome: &Outcome<AuthRule>) -> bool {
         self.chain(old).is_some_and(|chain| {
             chain.keys().all(|policy| outcome.parts().any(|part| part.policy.key.to_string() == *policy))
         })
     }
-}
-
-/// The call among the actions that a place's requests get. The one that it `had` by right is preferred.
-fn earlier<'a>(
-    before: &[&'a Action],
-    had: Option<&Exported>,
-    sound: &mut BTreeMap<Arc<str>, bool>,
-) -> Option<Earlier<'a>> {
-    let calls = before.iter().filter_map(|action| {
-        let call = action.call().filter(|call| call.service == Service::Auth)?;
-        let name = sound.entry(call.scope.clone()).or_insert_with(|| has_sound_when(call)).then_some(&call.scope)?;
-        Some(Earlier { action, name, own: had.is_some_and(|had| had.config.as_ref() == Some(name)) })
-    });
-    calls.min_by_key(|earlier| !earlier.own)
 }
 
 /// A `when` that reads an attribute which Envoy lacks may never hold, and then there was no auth to keep.

@@ -3,12 +3,11 @@
 //! Each new table costs the proxies an update. So while Authorino is loading AuthConfigs, the last table stays for a moment.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
     time::Duration,
 };
 
-use statute_gateway::Tables;
 use statute_object::{Grace, Key, Memo, Pass};
 use statute_topology::GatewayNode;
 
@@ -94,7 +93,12 @@ impl Decider {
         let decide = |gateway: &Demanded<'_>| {
             postponed.remove(gateway.node.key()).unwrap_or_else(|| {
                 let is_loading = may_wait && self.is_loading(gateway, pass);
-                let inputs = inputs(gateway, configs, &rewritten, is_loading, view);
+                let may_leave = !rewritten.is_empty()
+                    && self
+                        .at_rest(gateway.node, view)
+                        .is_none_or(|(known, _)| !Arc::ptr_eq(&gateway.demands, &known.demands));
+                let inputs = inputs(gateway, configs, &rewritten, may_leave, view);
+                let inputs = DecisionInputs { is_loading, ..inputs };
                 self.decisions.revise(gateway.node.key(), inputs, DecisionInputs::revise)
             })
         };
@@ -116,20 +120,24 @@ impl Decider {
         pass: &mut Pass<'_>,
     ) -> HashMap<Key, Arc<Decisions>> {
         let standing = |Demanded { node, demands, .. }: &Demanded<'_>| {
-            let (known, last) = self.decisions.peek(node.key())?;
             // A table that is yet to be published may open a route that the new policy is for.
-            let is_published =
-                |published: Tables| last.tables == published || (last.tables.is_empty() && published.is_empty());
-            let stands = Arc::ptr_eq(node, &known.node)
-                && !Arc::ptr_eq(demands, &known.demands)
-                && known.confirmed.len() == known.demands.configs.len()
-                && is_published(view.filters.published_tables(node));
+            let (known, last) = self.at_rest(node, view)?;
+            let stands = Arc::ptr_eq(node, &known.node) && !Arc::ptr_eq(demands, &known.demands);
             stands.then(|| (node.key().clone(), Arc::new(last.wanting(demands.configs.clone()))))
         };
         let all: HashMap<_, _> =
             demanded.iter().filter(|gateway| gateway.awaits_authorino()).filter_map(standing).collect();
         let unwritten: usize = demanded.iter().map(|gateway| gateway.loading.unwritten.len()).sum();
         if !all.is_empty() && unwritten <= FEW && self.since_new_policy.lasts((), pass) { all } else { HashMap::new() }
+    }
+
+    /// A Gateway's last decisions, if Authorino had all that they wanted and they are published.
+    fn at_rest(&self, node: &GatewayNode, view: &View<'_>) -> Option<(&DecisionInputs, &Decisions)> {
+        self.decisions.peek(node.key()).filter(|(known, last)| {
+            let published = view.filters.published_tables(node);
+            known.confirmed.len() == known.demands.configs.len()
+                && (last.tables == published || (last.tables.is_empty() && published.is_empty()))
+        })
     }
 
     /// Whether it is worth waiting for Authorino to confirm more.
@@ -142,19 +150,23 @@ impl Decider {
     }
 }
 
+/// `may_leave` says whether some scope may be leaving an AuthConfig that is to be `rewritten`.
 fn inputs(
     gateway: &Demanded<'_>,
     configs: &StoredConfigs,
     rewritten: &HashSet<&Arc<str>>,
-    is_loading: bool,
+    may_leave: bool,
     view: &View<'_>,
 ) -> DecisionInputs {
     let (Demanded { node, demands, over_budget, loading }, View { caches, topology, filters }) = (gateway, view);
-    let has_past = !gateway.is_confirmed() || demands.has_plans || !topology.unreadable_routes().is_empty();
+    let has_past =
+        may_leave || !gateway.is_confirmed() || demands.has_plans || !topology.unreadable_routes().is_empty();
     let (earlier, earlier_exports) =
         if has_past { (filters.published_tables(node), filters.exports(node)) } else { Default::default() };
     let called = || earlier.calls().map(|call| &call.scope);
     let unconfirmed = called().filter(|name| !loading.confirmed.contains_key(*name));
+    let stored: BTreeMap<_, _> =
+        unconfirmed.filter_map(|name| Some((name.clone(), configs.get(name)?.clone()))).collect();
     DecisionInputs {
         node: Arc::clone(node),
         provider: filters.order(node),
@@ -165,7 +177,12 @@ fn inputs(
         over_budget: over_budget.clone(),
         unfiltered: filters.unfiltered(node),
         confirmed: loading.confirmed.clone(),
-        stored: unconfirmed.filter_map(|name| Some((name.clone(), configs.get(name)?.clone()))).collect(),
+        revoked: stored
+            .iter()
+            .filter(|(_, config)| view.is_revoked(&config.meta))
+            .map(|(name, _)| name.clone())
+            .collect(),
+        stored,
         unreadable_routes: topology.unreadable_routes().clone(),
         obstacle: view.obstacle().or_else(|| filters.provider(node).err()),
         filter_override: filters.filter_override(node),
@@ -173,7 +190,7 @@ fn inputs(
         host_guard: caches.flags.host_guard,
         rewritten: called().filter(|name| rewritten.contains(name)).cloned().collect(),
         filter_lags: demands.has_plans && filters.lags(node),
-        is_loading,
+        is_loading: false,
         demands: demands.clone(),
         earlier_exports,
         earlier,

@@ -103,8 +103,8 @@ impl DemandInputs {
 
     fn differs_only_in_policies_and_routes(&self, other: &Self) -> bool {
         let Self { node, policies: _, plans, secrets, has_shim } = self;
-        (&node.gateway, plans, secrets, has_shim)
-            == (&other.node.gateway, &other.plans, &other.secrets, &other.has_shim)
+        (&node.gateway, plans, has_shim) == (&other.node.gateway, &other.plans, &other.has_shim)
+            && secrets.iter().zip(&other.secrets).all(|(own, other)| own.agree_with(other))
     }
 }
 
@@ -297,10 +297,7 @@ impl Builder<'_> {
 
     fn withholds_secret(&self, outcome: &Outcome<AuthRule>) -> bool {
         let Some(secrets) = &self.inputs.secrets else { return false };
-        outcome.kept().any(|kept| {
-            let mut references = kept.rule.body.references.iter();
-            references.any(|one| matches!(one, Reference::Secret(name) if secrets.is_withheld(&kept.source.key, name)))
-        })
+        outcome.kept().any(|kept| kept.rule.body.secrets().any(|name| secrets.is_withheld(&kept.source.key, name)))
     }
 
     /// The tiers to work out in a scope. They never displace a success filter of the same key.

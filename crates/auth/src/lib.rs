@@ -27,6 +27,7 @@ mod demand;
 mod denial;
 mod evidence;
 mod exposure;
+mod frozen;
 mod headers;
 mod kind;
 mod offline;

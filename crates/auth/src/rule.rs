@@ -55,6 +55,11 @@ impl AuthRule {
         Self { unit, references: BTreeSet::new(), call: CallOptions::default() }
     }
 
+    /// The Secrets that it names.
+    pub(crate) fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.references.iter().filter_map(|one| if let Reference::Secret(name) = one { Some(&**name) } else { None })
+    }
+
     /// Whether Authorino caches a result of it that may hold for one route alone. Who the caller is holds for all.
     pub(crate) fn caches_by_route(&self) -> bool {
         match &self.unit {

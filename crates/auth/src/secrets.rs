@@ -3,22 +3,25 @@
 //! Authorino reads Secrets with its own rights, wherever a policy points it. A label is the one grant that it can check
 //! itself, as part of a selector, so Secrets that are named use the same.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde::Deserialize;
-use statute_object::{Body, Key, Objects, Resource};
+use statute_object::{Body, Key, Object, Objects, Resource};
 use statute_status::{MissingRef, Obstacle};
 use statute_topology::GatewayPolicies;
 
-use crate::{AuthRule, api::Authentication, rule::Reference};
+use crate::{AuthRule, api::Authentication};
 
-/// The Secrets that some policies name.
+/// The Secrets that some policies name. API keys come and go beside them, and must cause no work.
 #[derive(PartialEq)]
 pub(crate) struct Secrets {
     /// Authorino's.
     namespace: Arc<str>,
-    /// Those that exist. API keys come and go beside them, and must cause no work.
-    found: Objects<Secret>,
+    /// By name. One that does not exist is absent.
+    by_name: BTreeMap<Arc<str>, Option<Arc<Object<Secret>>>>,
     pub(crate) are_confined: bool,
 }
 
@@ -29,9 +32,7 @@ fn grant(namespace: &str) -> String {
 
 /// The names of the Secrets that some policies refer to.
 pub(crate) fn names_in(policies: &GatewayPolicies<AuthRule>) -> BTreeSet<Arc<str>> {
-    let name =
-        |reference: &Reference| if let Reference::Secret(name) = reference { Some(name.as_str().into()) } else { None };
-    policies.rules().flat_map(|rule| &rule.references).filter_map(name).collect()
+    policies.rules().flat_map(AuthRule::secrets).map(Into::into).collect()
 }
 
 impl Secrets {
@@ -41,18 +42,21 @@ impl Secrets {
         all: &Objects<Secret>,
         are_confined: bool,
     ) -> Self {
-        let keys = names.iter().map(|name| Key::new(namespace.clone(), name.clone()));
-        let found = keys.filter_map(|key| Some((key.clone(), all.get(&key)?.clone()))).collect();
-        Self { namespace: namespace.clone(), found, are_confined }
+        let find = |name: &Arc<str>| (name.clone(), all.get(&Key::new(namespace.clone(), name.clone())).cloned());
+        Self { namespace: namespace.clone(), by_name: names.iter().map(find).collect(), are_confined }
+    }
+
+    /// Whether each name that both have stands for the same.
+    pub(crate) fn agree_with(&self, other: &Self) -> bool {
+        self.by_name.iter().all(|(name, own)| other.by_name.get(name).is_none_or(|other| other == own))
     }
 
     /// Why a policy cannot use the Secret of this name, if it cannot.
     pub(crate) fn obstacle(&self, policy: &Key, name: &str) -> Option<Arc<Obstacle>> {
-        let key = Key::new(self.namespace.clone(), name);
-        if self.found.contains_key(&key) && !self.is_withheld(policy, name) {
+        if self.get(name).is_some() && !self.is_withheld(policy, name) {
             return None;
         }
-        let missing = MissingRef::new(Secret::RESOURCE.kind, &key);
+        let missing = MissingRef::new(Secret::RESOURCE.kind, &Key::new(self.namespace.clone(), name));
         if !self.are_confined {
             return Some(Obstacle::absent(missing));
         }
@@ -62,9 +66,16 @@ impl Secrets {
 
     /// Whether it exists, and is not for this policy.
     pub(crate) fn is_withheld(&self, policy: &Key, name: &str) -> bool {
-        let found = self.found.get(&Key::new(self.namespace.clone(), name)).filter(|_| self.are_confined);
-        found.is_some_and(|secret| !secret.meta.has_label((&grant(&policy.namespace), "true")))
+        self.are_confined && self.get(name).is_some_and(|secret| !is_granted(secret, &policy.namespace))
     }
+
+    fn get(&self, name: &str) -> Option<&Object<Secret>> {
+        self.by_name.get(name)?.as_deref()
+    }
+}
+
+pub(crate) fn is_granted(secret: &Object<Secret>, namespace: &str) -> bool {
+    secret.meta.has_label((&grant(namespace), "true"))
 }
 
 /// The entry with its selector narrowed to the Secrets that are granted to a namespace, if it has one.
