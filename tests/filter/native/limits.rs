@@ -145,6 +145,28 @@ fn only_a_limit_that_may_apply_refuses_what_it_cannot_read_and_a_monitor_never_d
 }
 
 #[test]
+fn a_request_that_cannot_be_metered_is_counted_once_and_a_monitor_names_itself() {
+    for (reads_model, path, coding) in
+        [(false, "/a", "gzip"), (true, "/a", "gzip"), (false, "/a/completions", "identity"), (true, "/a", "identity")]
+    {
+        for (monitor, outcome) in [(false, "denied"), (true, "would_deny")] {
+            let limit = action("tokens", json!({"monitor": monitor, "options": {"readsModel": reads_model}}));
+            let (envoy, request) = (Envoy::new(), post(&[(":path", path), ("content-encoding", coding)]));
+            let (_, _, mut exchange) = run(&with_actions(&json!([limit])), request, &envoy, allow);
+            for is_end in [false, true] {
+                exchange.on_request_body(b"text", is_end, &envoy);
+            }
+            let (counted, own) = (
+                envoy.counted.borrow(),
+                format!("statute_filter_decisions__{outcome}__TokenRateLimitPolicy__shop__a__a"),
+            );
+            assert_eq!(counted.iter().filter(|name| **name == own).count(), 1, "{path} in {coding}: {counted:?}");
+            assert_eq!(envoy.state.borrow().contains_key("statute_would_deny"), monitor, "{path} in {coding}");
+        }
+    }
+}
+
+#[test]
 fn a_rule_that_metering_leads_to_keeps_its_auth() {
     let route = |name, r#match, actions| json!({"object": "HTTPRoute shop/a", "rule": name, "envoyName": name, "hosts": ["web.test"], "match": r#match, "actions": actions});
     let plain = json!({"path": {"prefix": ""}, "headers": [["accept-encoding", {"exact": "identity"}]]});

@@ -206,6 +206,13 @@ fn a_figure_that_a_server_leaves_at_zero_or_out_makes_nothing_free() {
         ),
         (&[r#"{"usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 0}}"#], [10, 5, 0, 15], false),
         (&[r#"{"usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 40}}"#], [10, 30, 0, 40], false),
+        (
+            &[
+                r#"{"usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 65, "prompt_tokens_details": {"cached_tokens": 0}, "cache_creation_input_tokens": 50}}"#,
+            ],
+            [10, 5, 0, 65],
+            false,
+        ),
         (&[r#"{"usage": {"completion_tokens": 5, "total_tokens": 40}}"#], [35, 5, 0, 40], false),
         (&[r#"{"usage": {"input_tokens": 10, "output_tokens": 0}}"#], [10, 0, 0, 10], false),
         (&[start, text], [7, 2, 0, 9], true),
@@ -245,7 +252,8 @@ fn a_pointer_to_the_usual_total_changes_no_charge() {
     let cut = |reply| String::from_utf8(reply).unwrap().split("data: end.").next().unwrap().into();
     let hanging_up =
         Wire { hangs_up: true, ..Wire::new("/a/models/m:streamGenerateContent?alt=sse", STREAM).replying(cut) };
-    for wire in Wire::all().into_iter().chain([hanging_up]) {
+    let zero = |_| r#"{"usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 0}}"#.into();
+    for wire in Wire::all().into_iter().chain([hanging_up, Wire::new(CHAT, "{}").replying(zero)]) {
         let [usual, own] = filters.each_ref().map(|filter| wire.whole(filter));
         assert_eq!((own.charged, own.is_estimate), (usual.charged, usual.is_estimate), "{wire:?}");
     }

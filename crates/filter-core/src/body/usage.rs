@@ -172,16 +172,21 @@ impl Figures {
             .max(self.get(Figure::IteratedInput))
     }
 
-    /// xAI has the reasoning only in the total.
+    /// xAI has the reasoning only in the total. But so have some proxies what was written to the cache.
     fn output(&self) -> Option<u64> {
         let (own, input) = (self.sum([Figure::Output, Figure::Thoughts]), self.input().filter(|input| *input > 0));
-        let rest = self.beyond(input).filter(|_| input.is_some() || own <= Some(0));
+        let is_input_whole = input.is_some() && self.get(Figure::CacheWrite) <= Some(0);
+        let rest = self.beyond(input).filter(|_| is_input_whole || own <= Some(0));
         own.max(rest).max(self.get(Figure::IteratedOutput))
+    }
+
+    fn total(&self) -> Option<u64> {
+        self.get(Figure::Total).filter(|total| *total > 0)
     }
 
     /// What the total has beyond some input, if anything. That of Gemini's early events has nothing.
     fn beyond(&self, input: Option<u64>) -> Option<u64> {
-        self.get(Figure::Total)?.checked_sub(input.unwrap_or(0)).filter(|rest| *rest > 0)
+        self.total()?.checked_sub(input.unwrap_or(0)).filter(|rest| *rest > 0)
     }
 
     /// Every request has some input. So in a report without any, a zero stands for what the server does not know.
@@ -386,7 +391,7 @@ impl Tally {
         }
         let own = custom.unwrap_or_default();
         let has_own_parts = own.sum([Figure::Input, Figure::Output]).is_some();
-        let total = own.get(Figure::Total).or(figures.get(Figure::Total).filter(|total| *total > 0 && !has_own_parts));
+        let total = own.total().or(figures.total().filter(|_| !has_own_parts));
         let input = own.input().or(figures.input());
         let own_output = own.get(Figure::Output).or(own.beyond(input));
         let output = own.get(Figure::Output).or(figures.output()).or(own_output);

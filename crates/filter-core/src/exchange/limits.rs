@@ -100,7 +100,7 @@ impl State {
         match outcome {
             Outcome::Denied => return Step::Break(Effect::Respond(self.deny(limits, &check, headers))),
             Outcome::FailedClosed => return Step::Break(Effect::Respond(Response::unavailable())),
-            Outcome::WouldDeny => self.note_would_deny(kind(limits), &limits.policy, proxy),
+            Outcome::WouldDeny => _ = self.note_would_deny(kind(limits), &limits.policy, proxy),
             Outcome::Allowed => {
                 (check.paid, check.reservation) = ((check.question == Question::Count).into(), reservation);
                 self.show(limits, headers);
@@ -147,7 +147,7 @@ fn number(headers: &[(String, String)], name: &str) -> Option<u64> {
     headers.iter().find(|(own, _)| own == name)?.1.parse().ok()
 }
 
-fn kind(action: &Limits) -> &'static str {
+pub(super) fn kind(action: &Limits) -> &'static str {
     match action.unit {
         Unit::Requests => "RateLimitPolicy",
         Unit::Tokens => "TokenRateLimitPolicy",

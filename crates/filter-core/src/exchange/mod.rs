@@ -136,13 +136,12 @@ impl Exchange {
         let Some(prompt) = &mut state.prompt else { return (None, Effect::Forward(HeaderChanges::new())) };
         let passed = Some(prompt.read(chunk, is_end)).filter(|passed| passed != chunk);
         let mut step = Step::Break(Effect::Forward(HeaderChanges::new()));
-        let is_enforced = || state.charges.iter().filter_map(|check| check.action.limits()).any(|own| !own.monitor);
-        if prompt.may_hide_usage() && is_enforced() {
+        let (is_unreadable, is_background) = (prompt.is_unreadable(), prompt.is_background);
+        if prompt.may_hide_usage() && state.refuse(&state.charged().cloned().collect::<Vec<_>>(), proxy) {
             step = Step::Break(Effect::Respond(Response::new(400, UNREADABLE)));
-        } else if matches!(state.progress, Progress::AwaitingModel) && (is_end || prompt.is_unreadable()) {
-            state.model = prompt.model().map(Into::into);
-            let cause =
-                if state.model.is_none() { Some(UNREADABLE) } else { prompt.is_background.then_some(BACKGROUND) };
+        } else if matches!(state.progress, Progress::AwaitingModel) && (is_end || is_unreadable) {
+            state.model = state.prompt.as_ref().and_then(Prompt::model).map(Into::into);
+            let cause = if state.model.is_none() { Some(UNREADABLE) } else { is_background.then_some(BACKGROUND) };
             let denial = cause.and_then(|cause| {
                 state.drop_inapplicable(proxy);
                 state.abandon_unchecked(Response::new(400, cause), proxy)
@@ -257,12 +256,15 @@ impl State {
         }
     }
 
-    fn note_would_deny(&mut self, kind: &str, policy: &str, proxy: &dyn Proxy) {
+    /// Returns whether that is news.
+    fn note_would_deny(&mut self, kind: &str, policy: &str, proxy: &dyn Proxy) -> bool {
         let name = format!("{kind}/{policy}");
-        if !self.would_deny.contains(&name) {
+        let is_new = !self.would_deny.contains(&name);
+        if is_new {
             self.would_deny.push(name);
             proxy.set_filter_state(WOULD_DENY, &self.would_deny.join(","));
         }
+        is_new
     }
 }
 

@@ -1,8 +1,12 @@
 //! What token limits need of a request and its response, and what they charge.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
-use super::{Effect, State, Step, limits::record, steps::Steps};
+use super::{
+    Effect, State, Step,
+    limits::{kind, record},
+    steps::Steps,
+};
 use crate::{
     Call, Expression, Proxy, Response,
     attributes::Attributes,
@@ -10,7 +14,7 @@ use crate::{
     body::{Prompt, Reply, Usage},
     config::Backend,
     stats::Outcome,
-    table::Limits,
+    table::{Action, Limits},
 };
 
 /// How far a request has come.
@@ -32,7 +36,29 @@ pub(super) enum Progress {
 impl State {
     /// The limits that have yet to be checked.
     pub(super) fn unchecked(&self) -> impl Iterator<Item = &Limits> {
-        self.steps.iter().flat_map(Steps::rest).filter_map(|action| action.limits())
+        self.remaining().filter_map(|action| action.limits())
+    }
+
+    fn remaining(&self) -> impl Iterator<Item = &Arc<Action>> {
+        self.steps.iter().flat_map(Steps::rest)
+    }
+
+    /// The actions that have let the request pass, and will count its tokens.
+    pub(super) fn charged(&self) -> impl Iterator<Item = &Arc<Action>> {
+        self.charges.iter().map(|check| &check.action)
+    }
+
+    /// Counts a request that cannot be metered as denied by some actions' limits. Returns whether any of them is enforced.
+    pub(super) fn refuse(&mut self, actions: &[Arc<Action>], proxy: &dyn Proxy) -> bool {
+        let mut all = actions.iter().filter_map(|action| action.limits());
+        for limits in all.clone() {
+            if !limits.monitor {
+                record(limits, &limits.limits, Outcome::Denied, proxy);
+            } else if self.note_would_deny(kind(limits), &limits.policy, proxy) {
+                record(limits, &limits.limits, Outcome::WouldDeny, proxy);
+            }
+        }
+        all.any(|limits| !limits.monitor)
     }
 
     /// Drops those whose `when` cannot hold, going by what is known so far.
@@ -49,13 +75,14 @@ impl State {
     /// Once all that is left needs the model: changes the headers so that the tokens can be counted.
     pub(super) fn prepare_metering(&mut self, proxy: &dyn Proxy) -> Step {
         self.drop_inapplicable(proxy);
-        let metered = || self.unchecked().chain(self.charges.iter().filter_map(|check| check.action.limits()));
-        if metered().next().is_none() {
+        let metered: Vec<_> =
+            self.remaining().chain(self.charged()).filter(|action| action.limits().is_some()).cloned().collect();
+        if metered.is_empty() {
             return Step::Continue(());
         }
         let is_compressed =
             self.request.header("content-encoding").is_some_and(|coding| !coding.eq_ignore_ascii_case("identity"));
-        if is_compressed && self.request.has_prompt() && metered().any(|limits| !limits.monitor) {
+        if is_compressed && self.request.has_prompt() && self.refuse(&metered, proxy) {
             let body = "The tokens of a compressed request cannot be counted.\n";
             return Step::Break(Effect::Respond(Response::new(415, body)));
         }
@@ -78,10 +105,7 @@ impl State {
 
     /// Gives up on the limits that have yet to be checked. That denies the request, unless they only monitor.
     pub(super) fn abandon_unchecked(&mut self, response: Response, proxy: &dyn Proxy) -> Option<Response> {
-        for limits in self.unchecked() {
-            record(limits, &limits.limits, if limits.monitor { Outcome::WouldDeny } else { Outcome::Denied }, proxy);
-        }
-        let denies = self.unchecked().any(|limits| !limits.monitor);
+        let denies = self.refuse(&self.remaining().cloned().collect::<Vec<_>>(), proxy);
         self.steps.iter_mut().for_each(|steps| steps.retain(|_| false));
         denies.then_some(response)
     }
