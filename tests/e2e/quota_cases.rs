@@ -160,6 +160,12 @@ pub(crate) async fn a_shared_limit_is_one_budget_and_callers_see_it(rig: &impl R
             "RateLimitPolicy shop/second (monitor)|one|shop/a|everyone|1 of 1 requests|1h",
         ]
     );
+
+    env.apply(&[&all.replace("limit: 3", "limit: 10")]).await;
+    env.active(ALL).await;
+    rig.expect(&[(get(HOST, "/b"), 200)]).await;
+    let table = env.quota(&[]).await;
+    assert!(table.contains("4 of 10 requests"), "{table}");
 }
 
 /// `docs/llm-quotas.md`.

@@ -76,7 +76,7 @@ impl Quotas {
         let Counter { limit: entry, set_variables, remaining, expires_in_seconds } = counter;
         let id = LimitId { namespace: entry.namespace.clone(), identifier: Arc::from(entry.identifier()?) };
         let (id, wanted) = self.0.iter().find_map(|assessment| assessment.limits.get_key_value(&id))?;
-        let (limit, allowed) = (wanted.limit()?, entry.max_value.cast_unsigned());
+        let limit = wanted.limit()?;
         let value = |text| Some((text, set_variables.get(&lookup(text))?.clone()));
         Some(Usage {
             policy: &wanted.source,
@@ -84,8 +84,9 @@ impl Quotas {
             route: id.route(),
             counters: limit.counters.iter().filter_map(|counter| value(counter.text())).collect(),
             // Past the limit, what Limitador 2.4 says remains has wrapped around.
-            used: Some(allowed.wrapping_sub((*remaining)?)).filter(|used| *used > 0)?,
-            allowed,
+            used: Some(entry.max_value.cast_unsigned().wrapping_sub((*remaining)?)).filter(|used| *used > 0)?,
+            // A counter in memory goes on showing the number that it was made under.
+            allowed: limit.rates.get(&entry.seconds).unwrap_or(&entry.max_value).cast_unsigned(),
             window_seconds: entry.seconds.cast_unsigned(),
             resets_in_seconds: (*expires_in_seconds)?,
         })
