@@ -68,7 +68,7 @@ impl FilterCaches {
 
     /// Forgets what a leader has seen and waited for. A standby would not notice when a proxy restarts.
     pub fn end_term(&self) {
-        self.proxies.borrow_mut().clear();
+        self.proxies.borrow_mut().stop_asking();
         self.wanted_since.borrow_mut().clear();
         self.switched.borrow_mut().clear();
         self.prefetching.borrow_mut().clear();

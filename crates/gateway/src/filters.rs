@@ -101,7 +101,7 @@ impl<'a> Filters<'a> {
         own.unwrap_or_else(|| self.current(node).share(self.source).unwrap_or_default().into())
     }
 
-    /// Whether a Gateway's filter has yet to take our fragment, or a proxy says that it lacks it.
+    /// Whether a Gateway's filter has yet to take our fragment, or a proxy may lack it.
     pub fn lags(&self, node: &GatewayNode) -> bool {
         let installation = self.current(node);
         let own = installation.form().and_then(|form| self.published(self.source, node).summary(form));
@@ -176,12 +176,12 @@ impl<'a> Filters<'a> {
         shed.then(|| Gap::absence(format!("the filter of {} has no room for monitor policies", node.target)).refused())
     }
 
-    /// What our actions refer to on one Gateway.
-    pub fn in_use_at(&self, node: &Arc<GatewayNode>) -> Arc<InUse> {
+    /// [`Self::in_use_on`] one Gateway, remembered from pass to pass.
+    pub fn known_in_use(&self, node: &Arc<GatewayNode>) -> Arc<InUse> {
         self.known(node).in_use.get_or_init(|| self.in_use_on([node].into_iter()).into()).clone()
     }
 
-    /// The same for several.
+    /// What our actions refer to on some Gateways.
     pub fn in_use_on<'n>(&self, gateways: impl Iterator<Item = &'n Arc<GatewayNode>>) -> InUse {
         let mut in_use = InUse::default();
         for node in gateways {

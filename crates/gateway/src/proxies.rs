@@ -8,7 +8,7 @@ use std::{
 
 use statute_object::Key;
 use statute_policy::Waker;
-use statute_probe::{Answers, Prober, Questions, Replica};
+use statute_probe::{Answer, Answers, Prober, Questions, Replica};
 use statute_status::{Gap, Target};
 
 use crate::{
@@ -31,9 +31,9 @@ impl ProxyState {
         Self { prober: Prober::new(waker.clone()), waker, updated: BTreeMap::new(), filters: BTreeMap::new() }
     }
 
-    /// Stops asking, and forgets all.
-    pub(crate) fn clear(&mut self) {
-        *self = Self::new(self.waker.clone());
+    /// Stops asking, and forgets the answers.
+    pub(crate) fn stop_asking(&mut self) {
+        self.prober = Prober::new(self.waker.clone());
     }
 }
 
@@ -69,10 +69,11 @@ impl<'a> Proxies<'a> {
         worst
     }
 
-    /// Whether one of some pods has said that it lacks this number.
+    /// Whether one of some pods has said that it lacks this number, or has yet to be heard. One that cannot be asked holds nothing up.
     pub(crate) fn lag(&self, ready: &[Replica], sequence: u64) -> bool {
-        let answers = ready.iter().filter_map(|replica| self.answers.get(replica)).flat_map(|answers| answers.values());
-        answers.filter_map(|answer| answer.loaded.as_ref().ok()).any(|report| !report.has_loaded(sequence))
+        let lacks =
+            |answer: &Answer<ProxyReport>| answer.loaded.as_ref().is_ok_and(|report| !report.has_loaded(sequence));
+        ready.iter().any(|replica| self.answers.get(replica).is_none_or(|answers| answers.values().any(lacks)))
     }
 
     /// Whether one of some pods has this number, and listeners that only another update will give the module.

@@ -153,7 +153,7 @@ impl<'a> LeftoverInputs<'a> {
     fn gateways(&self) -> &BTreeMap<&'a Key, GatewayUse<'a>> {
         let of = |(node, assessment): (&'a Arc<GatewayNode>, &'a Arc<Assessment>)| {
             let own = GatewayUse {
-                in_use: self.filters.in_use_at(node),
+                in_use: self.filters.known_in_use(node),
                 has_shim: self.filters.forms(node).has_shim(),
                 is_behind: self.filters.lags(node),
                 assessment,

@@ -48,11 +48,14 @@ impl Publisher {
         // Beside Kuadrant's filter, a share that lacks limits for a moment could be the one that replaces it.
         let is_early =
             filters.is_kuadrants(node) && (filters.awaits_auth(node) || list.is_none() || !absent.is_empty());
-        if is_early
-            || (!absent.is_empty() && uncounted.is_empty() && is_coming && self.writing.lasts(node.key().clone(), pass))
-        {
-            let refused = self.shares.keep(node.key()).map(|last| last.refused.clone()).unwrap_or_default();
-            return progress(node, None, Arc::new(Share { refused, ..Share::default() }), filters, pass);
+        let waits = is_early
+            || (!absent.is_empty()
+                && uncounted.is_empty()
+                && is_coming
+                && self.writing.lasts(node.key().clone(), pass));
+        // A share that is not offered is needed only to go on saying what there is no room for.
+        if waits && self.shares.peek(node.key()).is_none_or(|(_, last)| last.refused.is_empty()) {
+            return progress(node, None, Arc::default(), filters, pass);
         }
         let (unreadable_routes, room) = (topology.unreadable_routes().clone(), filters.room_on(node, &caches.shares));
         let has_past = !unreadable_routes.is_empty() || !uncounted.is_empty();
@@ -71,7 +74,8 @@ impl Publisher {
         let share = self.shares.get(node.key(), inputs, ShareInputs::share);
         room.report(node.key(), share.size, pass);
         let backend = list.and_then(|list| Some(list.limitador()?.backend(&caches.key, &caches.cluster_domain)));
-        progress(node, Some(Offer::new(share.tables.clone(), backend, Arc::default())), share, filters, pass)
+        let offer = (!waits).then(|| Offer::new(share.tables.clone(), backend, Arc::default()));
+        progress(node, offer, share, filters, pass)
     }
 
     pub(crate) fn sweep(&mut self) {

@@ -37,12 +37,6 @@ impl<K: Ord + Clone, I: PartialEq, O> Memo<K, I, O> {
         self.used.get(key).or_else(|| self.idle.get(key)).map(|(input, output)| (input, &**output))
     }
 
-    /// The last result for a key, which so outlasts the next sweep.
-    pub fn keep(&mut self, key: &K) -> Option<&O> {
-        self.used.extend(self.idle.remove_entry(key));
-        self.used.get(key).map(|(_, output)| &**output)
-    }
-
     /// Forgets the results for some inputs, since something else that they depend on has changed.
     pub fn forget(&mut self, is_stale: impl Fn(&I) -> bool) {
         for results in [&mut self.idle, &mut self.used] {
