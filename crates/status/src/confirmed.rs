@@ -43,7 +43,10 @@ pub struct Confirmed(Box<[Placed]>);
 impl Confirmed {
     /// What an earlier process had confirmed, going by the digest that it left in the status.
     pub fn recall<R>(verdict: &Verdict<R>, stored: Option<&PolicyStatus>) -> Self {
-        let digest = stored.filter(|status| status.is_active()).and_then(|status| status.confirmed.as_ref());
+        // The backend may have had other content in a generation between, whose status was never written.
+        let is_current = |status: &&PolicyStatus| status.observed_generation == Some(verdict.policy.meta.generation);
+        let digest =
+            stored.filter(is_current).filter(|status| status.is_active()).and_then(|status| status.confirmed.as_ref());
         if digest.is_none_or(|digest| *digest != Digest::of(&verdict.content()).to_string()) {
             return Self::default();
         }

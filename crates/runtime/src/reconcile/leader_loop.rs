@@ -295,7 +295,9 @@ impl<'a, C: Controller> LeaderLoop<'a, C> {
         self.statuses.notice_changes(now);
         let delay = if enforcing { ENFORCEMENT_FIRST } else { Duration::ZERO };
         while self.in_flight.len() < WRITERS {
-            let Some(status) = now.checked_sub(delay).and_then(|cutoff| self.statuses.next(cutoff, now)) else {
+            let Some(status) =
+                now.checked_sub(delay).and_then(|cutoff| self.statuses.next(cutoff, now, Timestamp::now()))
+            else {
                 alarms.extend(self.statuses.due().map(|due| due + delay));
                 break;
             };

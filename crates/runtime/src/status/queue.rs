@@ -48,6 +48,8 @@ struct StatusEntry<K: PolicyKind> {
     written: Option<Instant>,
     /// The digest of the status that was last sent for this verdict.
     sent: Option<Digest>,
+    /// The time in that status, until it is stored. With a later one, a retry would pass for a new write.
+    sent_time: Option<Timestamp>,
     hold: Option<Hold>,
     /// When this generation was first seen, until it is reported as programmed.
     unprogrammed_since: Option<Instant>,
@@ -57,7 +59,7 @@ struct StatusEntry<K: PolicyKind> {
 #[derive(Clone, Copy)]
 struct Hold {
     since: Instant,
-    /// Whether it is known that the verdict still gives a status that may wait.
+    /// Whether it is known that the verdict and the stored status still let it wait.
     is_checked: bool,
 }
 
@@ -79,6 +81,7 @@ impl<K: PolicyKind> StatusEntry<K> {
             cause: Span::none(),
             written: None,
             sent: None,
+            sent_time: None,
             hold: None,
             unprogrammed_since: None,
         }
@@ -92,15 +95,19 @@ impl<K: PolicyKind> StatusEntry<K> {
         if old == self.verdict && old_details == self.details {
             return None;
         }
-        self.sent = None;
-        self.hold.iter_mut().for_each(|hold| hold.is_checked = false);
+        (self.sent, self.sent_time) = (None, None);
+        self.recheck_hold();
         Some(if old.policy().meta.generation == self.verdict.policy().meta.generation { "affected" } else { "edited" })
     }
 
-    fn status(&self, old: Option<&PolicyStatus>, legacy_enforced: bool) -> PolicyStatus {
-        let mut new = self.verdict.status(K::RESOURCE.kind, old, Timestamp::now());
+    fn recheck_hold(&mut self) {
+        self.hold.iter_mut().for_each(|hold| hold.is_checked = false);
+    }
+
+    fn status(&self, old: Option<&PolicyStatus>, legacy_enforced: bool, time: Timestamp) -> PolicyStatus {
+        let mut new = self.verdict.status(K::RESOURCE.kind, old, time);
         new.conditions.retain(|condition| !K::LEFTOVER_CONDITIONS.contains(&condition.r#type.as_str()));
-        if legacy_enforced { new.with_enforced(old, Timestamp::now()) } else { new }
+        if legacy_enforced { new.with_enforced(old, time) } else { new }
     }
 
     /// When `new` may replace `old`, if that is not at once.
@@ -181,6 +188,7 @@ impl<K: PolicyKind> StatusQueue<K> {
     /// Queues the policies whose stored status may have changed.
     pub(crate) fn notice_changes(&mut self, now: Instant) {
         for key in self.stored.take_changes() {
+            self.entries.get_mut(&key).into_iter().for_each(|entry| entry.recheck_hold());
             self.enqueue(key, now);
         }
     }
@@ -202,10 +210,10 @@ impl<K: PolicyKind> StatusQueue<K> {
         self.queue.len() >= BACKLOG && now < self.progressed + PROGRESS_TIMEOUT
     }
 
-    /// The next status to write, of those that were due by `cutoff`.
-    pub(crate) fn next(&mut self, cutoff: Instant, now: Instant) -> Option<StatusWrite> {
+    /// The next status to write, of those that were due by `cutoff`. `time` is for the conditions that change.
+    pub(crate) fn next(&mut self, cutoff: Instant, now: Instant, time: Timestamp) -> Option<StatusWrite> {
         while let Some(key) = self.queue.pop(cutoff) {
-            let Some(planned) = self.plan(&key, now) else { continue };
+            let Some(planned) = self.plan(&key, now, time) else { continue };
             match self.backoff.next_attempt(&planned.write, now) {
                 NextAttempt::Now => {
                     self.backoff.start(&planned.write);
@@ -245,7 +253,7 @@ impl<K: PolicyKind> StatusQueue<K> {
         }
     }
 
-    fn plan(&mut self, key: &Key, now: Instant) -> Option<StatusWrite> {
+    fn plan(&mut self, key: &Key, now: Instant, time: Timestamp) -> Option<StatusWrite> {
         let (has_backlog, again) = (self.has_backlog(now), self.progressed + PROGRESS_TIMEOUT);
         let entry = self.entries.get_mut(key)?;
         let may_hold = has_backlog && entry.hold.is_none_or(|hold| now < hold.since + LONGEST_HOLD);
@@ -262,15 +270,19 @@ impl<K: PolicyKind> StatusQueue<K> {
         let old = old.as_ref();
         // Making a status takes as long as the policy has scopes, so the one that the watch brings back is not made again.
         let echo = old.filter(|old| entry.sent.is_some_and(|sent| sent == Digest::of(old)));
-        let new = echo.map_or_else(|| Cow::Owned(entry.status(old, self.legacy_enforced)), Cow::Borrowed);
+        let time = entry.sent_time.unwrap_or(time);
+        let new = echo.map_or_else(|| Cow::Owned(entry.status(old, self.legacy_enforced, time)), Cow::Borrowed);
         let none = K::Details::default();
         let details =
             if new.reason(ConditionType::Accepted) == Some(Reason::Accepted) { &entry.details } else { &none };
         // The status and the generation come from one version of the policy. So a status that claims a later generation
         // is not a newer one to give way to: it was restored from a backup.
         if old == Some(&*new) && stored.details() == *details {
-            (entry.cause, entry.hold) = (Span::none(), None);
-            self.backoff.forget(&K::RESOURCE.at(key.clone()));
+            let address = K::RESOURCE.at(key.clone());
+            (entry.cause, entry.hold, entry.sent_time) = (Span::none(), None, None);
+            // Its write has landed, and the answer was lost.
+            entry.unprogrammed_since.take_if(|_| new.is_active() && !self.backoff.is_under_way(&address));
+            self.backoff.forget(&address);
             return None;
         }
         // A status that says this generation is in force must not stand once it is not.
@@ -286,7 +298,7 @@ impl<K: PolicyKind> StatusQueue<K> {
         }
         let policy = stored.meta();
         let write = Write::status(K::RESOURCE, &policy, &FullStatus::new(&new, details));
-        entry.sent = Some(Digest::of(&new));
+        (entry.sent, entry.sent_time) = (Some(Digest::of(&new)), Some(time));
         Some(StatusWrite {
             write,
             cause: entry.cause.clone(),
@@ -294,5 +306,96 @@ impl<K: PolicyKind> StatusQueue<K> {
             event: Notice::between(old, &new),
             active: new.is_active(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bannerpolicy::BannerPolicy;
+    use serde_json::json;
+    use statute_object::Store;
+    use statute_policy::{Coverage, MarkAffected, Selection, Watches};
+    use statute_status::{Evidence, Gap, PolicyIndex, Scope};
+
+    use super::*;
+
+    const KIND: &str = BannerPolicy::RESOURCE.kind;
+    const TIME: Timestamp = Timestamp::UNIX_EPOCH;
+
+    /// Some policies that have been judged, each on a Gateway of its own.
+    struct Fixture {
+        store: Store,
+        watches: Watches,
+        queue: StatusQueue<BannerPolicy>,
+        now: Instant,
+    }
+
+    impl Fixture {
+        fn new(count: usize, gap: Option<&Gap>) -> Self {
+            let mut watches = Watches::default();
+            let queue = StatusQueue::new(watches.add(BannerPolicy::RESOURCE, Selection::default()), false);
+            let mut own = Self { store: Store::default(), watches, queue, now: Instant::now() };
+            (0..count).for_each(|number| own.put(number, None));
+            let policies: Vec<_> = own.queue.stored.all().values().map(|stored| stored.policy.clone()).collect();
+            let index = PolicyIndex::new(policies.clone(), |_| true);
+            let scopes = policies.iter().map(|policy| Scope::new(policy.targets.clone(), Digest::default()));
+            let outcomes: Vec<_> = scopes.map(|scope| Arc::new(index.outcome(&scope))).collect();
+            let report =
+                Report::new(index.verdicts(&outcomes, |_| Evidence::everywhere(gap.cloned())), Coverage::default());
+            let targets = Vec::new();
+            own.queue.record(
+                report,
+                &mut AffectedConditions::new(KIND, MarkAffected::None, &targets),
+                &Span::none(),
+                own.now,
+            );
+            own
+        }
+
+        fn put(&mut self, number: usize, status: Option<&PolicyStatus>) {
+            let name = format!("p{number}");
+            let spec = json!({"targetRef": {"group": "gateway.networking.k8s.io", "kind": "Gateway", "name": name}, "text": "a"});
+            let policy = json!({"metadata": {"namespace": "n", "name": name}, "spec": spec, "status": status});
+            self.store.put(KIND, &policy).unwrap();
+            self.watches.fill(KIND, &self.store);
+            self.queue.notice_changes(self.now);
+        }
+
+        fn next(&mut self, time: Timestamp) -> Option<StatusWrite> {
+            self.queue.next(self.now, self.now, time)
+        }
+
+        fn active() -> PolicyStatus {
+            Self::new(1, None).queue.entries[&Key::new("n", "p0")].status(None, false, TIME)
+        }
+    }
+
+    #[test]
+    fn a_status_that_is_held_back_goes_at_once_if_an_active_one_lands_meanwhile() {
+        let mut own = Fixture::new(2 * BACKLOG, Some(&Gap::absence("no ready pod")));
+        assert!(own.next(TIME).is_none());
+        own.put(0, Some(&Fixture::active()));
+        assert_eq!(own.next(TIME).map(|sent| sent.policy.key()), Some(Key::new("n", "p0")));
+    }
+
+    #[test]
+    fn a_throttled_status_waits_though_the_clock_has_moved_on() {
+        let (mut own, pause) = (Fixture::new(1, None), Duration::from_secs(8));
+        let sent = own.next(TIME).unwrap();
+        own.queue.finish(&sent, &WriteOutcome::Throttled(pause), own.now);
+        assert!(own.next(TIME + Duration::from_secs(1)).is_none());
+        assert_eq!(own.queue.due(), Some(own.now + pause));
+    }
+
+    #[test]
+    fn the_time_to_programmed_is_not_taken_from_a_later_write_if_the_first_ones_answer_was_lost() {
+        let mut own = Fixture::new(1, None);
+        let sent = own.next(TIME).unwrap();
+        own.queue.finish(&sent, &WriteOutcome::TimedOut, own.now);
+        own.put(0, Some(&Fixture::active()));
+        assert!(own.next(TIME).is_none());
+        own.put(0, None);
+        let later = own.next(TIME).unwrap();
+        assert_eq!(own.queue.finish(&later, &WriteOutcome::Done, own.now), None);
     }
 }

@@ -59,7 +59,7 @@ impl LastWrite {
 impl WriteBackoff {
     pub(crate) fn next_attempt(&self, write: &Write, now: Instant) -> NextAttempt {
         match self.last_writes.get(&write.address) {
-            _ if self.in_flight.contains(&write.address) => NextAttempt::Busy,
+            _ if self.is_under_way(&write.address) => NextAttempt::Busy,
             Some(last) if last.applies_to(write) && now < last.until => NextAttempt::At(last.until),
             _ => NextAttempt::Now,
         }
@@ -68,6 +68,10 @@ impl WriteBackoff {
     /// Whether this very write has failed before.
     pub(crate) fn is_retry(&self, write: &Write) -> bool {
         self.last_writes.get(&write.address).is_some_and(|last| last.failed.is_some() && last.applies_to(write))
+    }
+
+    pub(crate) fn is_under_way(&self, address: &Address) -> bool {
+        self.in_flight.contains(address)
     }
 
     pub(crate) fn under_way(&self) -> usize {

@@ -13,12 +13,14 @@ use crate::write::outcome::WriteOutcome;
 /// A write that got lost, or changed nothing, never comes back. So none is waited for any longer than this.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
-/// Each with the time when it is given up.
+/// The oldest first, each with the time when it is given up.
 #[derive(Default)]
 pub(crate) struct WriteExpectations(Vec<(Write, Instant)>);
 
 impl WriteExpectations {
     pub(crate) fn start(&mut self, write: &Write, now: Instant) {
+        // A write that keeps failing is tried again without any pass.
+        self.0.drain(..self.0.partition_point(|(_, until)| *until <= now));
         self.0.push((write.clone(), now + LONGEST_WAIT));
     }
 
@@ -58,6 +60,13 @@ mod tests {
     fn write(content: &str) -> Write {
         let meta = Meta { name: "a".into(), resource_version: "1".into(), ..Meta::default() };
         Write::put(Resource::CONFIG_MAP, &meta, "data", &content)
+    }
+
+    #[test]
+    fn retries_do_not_pile_up() {
+        let (mut expectations, now) = (WriteExpectations::default(), Instant::now());
+        (0..100).for_each(|attempt| expectations.start(&write("sent"), now + attempt * Duration::from_secs(16)));
+        assert_eq!(expectations.0.len(), 2);
     }
 
     #[test]

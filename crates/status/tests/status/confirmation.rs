@@ -55,9 +55,14 @@ fn the_stored_digest_carries_confirmation_across_a_restart() {
     let active = checked(&fixture(&["r"], &["a"], None).verdict("p", &Evidence::served()), None, 0);
     let pending = checked(&fixture(&["r"], &["b"], None).verdict("p", &lagging()), Some(&active), 1);
     assert_eq!(pending.confirmed, active.confirmed);
-    for (stored, rule, expected) in
-        [(&active, "a", Phase::ActiveProtect), (&active, "b", Phase::Pending), (&pending, "a", Phase::Pending)]
-    {
+    let mut earlier = active.clone();
+    earlier.observed_generation = active.observed_generation.map(|generation| generation - 2);
+    for (stored, rule, expected) in [
+        (&active, "a", Phase::ActiveProtect),
+        (&earlier, "a", Phase::Pending),
+        (&active, "b", Phase::Pending),
+        (&pending, "a", Phase::Pending),
+    ] {
         let mut memory = Confirmed::recall(&fixture(&["r"], &[rule], None).verdict("p", &lagging()), Some(stored));
         assert_eq!(phase(&mut memory, fixture(&["r"], &[rule], None), &lagging()), expected);
     }
