@@ -137,7 +137,7 @@ impl Exchange {
         let passed = Some(prompt.read(chunk, is_end)).filter(|passed| passed != chunk);
         let mut step = Step::Break(Effect::Forward(HeaderChanges::new()));
         let (is_unreadable, is_background) = (prompt.is_unreadable(), prompt.is_background);
-        if prompt.may_hide_usage() && state.refuse(&state.charged().cloned().collect::<Vec<_>>(), proxy) {
+        if prompt.may_hide_usage() && state.refuse_checked(proxy) {
             step = Step::Break(Effect::Respond(Response::new(400, UNREADABLE)));
         } else if matches!(state.progress, Progress::AwaitingModel) && (is_end || is_unreadable) {
             state.model = state.prompt.as_ref().and_then(Prompt::model).map(Into::into);

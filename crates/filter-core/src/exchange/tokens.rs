@@ -1,6 +1,6 @@
 //! What token limits need of a request and its response, and what they charge.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use super::{
     Effect, State, Step,
@@ -14,7 +14,7 @@ use crate::{
     body::{Prompt, Reply, Usage},
     config::Backend,
     stats::Outcome,
-    table::{Action, Limits},
+    table::{Limit, Limits},
 };
 
 /// How far a request has come.
@@ -36,29 +36,7 @@ pub(super) enum Progress {
 impl State {
     /// The limits that have yet to be checked.
     pub(super) fn unchecked(&self) -> impl Iterator<Item = &Limits> {
-        self.remaining().filter_map(|action| action.limits())
-    }
-
-    fn remaining(&self) -> impl Iterator<Item = &Arc<Action>> {
-        self.steps.iter().flat_map(Steps::rest)
-    }
-
-    /// The actions that have let the request pass, and will count its tokens.
-    pub(super) fn charged(&self) -> impl Iterator<Item = &Arc<Action>> {
-        self.charges.iter().map(|check| &check.action)
-    }
-
-    /// Counts a request that cannot be metered as denied by some actions' limits. Returns whether any of them is enforced.
-    pub(super) fn refuse(&mut self, actions: &[Arc<Action>], proxy: &dyn Proxy) -> bool {
-        let mut all = actions.iter().filter_map(|action| action.limits());
-        for limits in all.clone() {
-            if !limits.monitor {
-                record(limits, &limits.limits, Outcome::Denied, proxy);
-            } else if self.note_would_deny(kind(limits), &limits.policy, proxy) {
-                record(limits, &limits.limits, Outcome::WouldDeny, proxy);
-            }
-        }
-        all.any(|limits| !limits.monitor)
+        self.steps.iter().flat_map(Steps::rest).filter_map(|action| action.limits())
     }
 
     /// Drops those whose `when` cannot hold, going by what is known so far.
@@ -75,14 +53,12 @@ impl State {
     /// Once all that is left needs the model: changes the headers so that the tokens can be counted.
     pub(super) fn prepare_metering(&mut self, proxy: &dyn Proxy) -> Step {
         self.drop_inapplicable(proxy);
-        let metered: Vec<_> =
-            self.remaining().chain(self.charged()).filter(|action| action.limits().is_some()).cloned().collect();
-        if metered.is_empty() {
+        if self.unchecked().next().is_none() && self.charges.is_empty() {
             return Step::Continue(());
         }
         let is_compressed =
             self.request.header("content-encoding").is_some_and(|coding| !coding.eq_ignore_ascii_case("identity"));
-        if is_compressed && self.request.has_prompt() && self.refuse(&metered, proxy) {
+        if is_compressed && self.request.has_prompt() && (self.refuse_unchecked(proxy) | self.refuse_checked(proxy)) {
             let body = "The tokens of a compressed request cannot be counted.\n";
             return Step::Break(Effect::Respond(Response::new(415, body)));
         }
@@ -105,9 +81,42 @@ impl State {
 
     /// Gives up on the limits that have yet to be checked. That denies the request, unless they only monitor.
     pub(super) fn abandon_unchecked(&mut self, response: Response, proxy: &dyn Proxy) -> Option<Response> {
-        let denies = self.refuse(&self.remaining().cloned().collect::<Vec<_>>(), proxy);
+        let denies = self.refuse_unchecked(proxy);
         self.steps.iter_mut().for_each(|steps| steps.retain(|_| false));
         denies.then_some(response)
+    }
+
+    /// Counts a request that cannot be metered as denied by the limits that have let it pass. Returns whether any is enforced.
+    pub(super) fn refuse_checked(&mut self, proxy: &dyn Proxy) -> bool {
+        let (charges, mut is_enforced) = (std::mem::take(&mut self.charges), false);
+        for check in &charges {
+            is_enforced |= check.action.limits().is_some_and(|action| self.refuse(action, check.limits(), proxy));
+        }
+        self.charges = charges;
+        is_enforced
+    }
+
+    /// The same for those that have yet to be checked.
+    fn refuse_unchecked(&mut self, proxy: &dyn Proxy) -> bool {
+        let (rest, mut is_enforced) = (self.steps.iter().flat_map(Steps::rest).cloned().collect::<Vec<_>>(), false);
+        for action in rest.iter().filter_map(|action| action.limits()) {
+            is_enforced |= self.refuse(action, &action.limits, proxy);
+        }
+        is_enforced
+    }
+
+    fn refuse<'a>(
+        &mut self,
+        action: &'a Limits,
+        limits: impl IntoIterator<Item = &'a Limit>,
+        proxy: &dyn Proxy,
+    ) -> bool {
+        if !action.monitor {
+            record(action, limits, Outcome::Denied, proxy);
+        } else if self.note_would_deny(kind(action), &action.policy, proxy) {
+            record(action, limits, Outcome::WouldDeny, proxy);
+        }
+        !action.monitor
     }
 
     /// The calls that count the tokens, or give back what was reserved.
