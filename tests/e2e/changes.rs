@@ -50,7 +50,7 @@ fn random_object(pick: &mut impl FnMut(usize) -> usize) -> Value {
 }
 
 #[test]
-fn after_any_edits_a_new_controller_judges_alike_and_has_nothing_to_write() {
+fn after_any_edits_nothing_stays_pending_and_a_new_controller_judges_alike_and_has_nothing_to_write() {
     let mut pick = picker();
     for run in 0..number("STATUTE_RUNS", 12) {
         let mut world = World::new(run % 3 > 0, &[]);
@@ -76,6 +76,8 @@ fn after_any_edits_a_new_controller_judges_alike_and_has_nothing_to_write() {
             })
         };
         let before = statuses(&world);
+        let pending = before.iter().flatten().flatten().find(|status| status.phase == Some(Phase::Pending));
+        assert_eq!(pending, None, "in run {run}");
         world.restart(&[]);
         assert!(!world.round(), "in run {run} a new controller writes");
         assert_eq!(statuses(&world), before, "in run {run}");

@@ -83,7 +83,7 @@ fn exports(name: &str) -> Vec<Value> {
     ]
 }
 
-fn matches(name: &str) -> Vec<Value> {
+pub(crate) fn matches(name: &str) -> Vec<Value> {
     let headers = |number| {
         let header = |at| json!({"name": format!("x-{at}"), "value": noise(&format!("{name}{number}.{at}"), 4096)});
         if number == 0 { Value::Null } else { json!({"headers": (0..16).map(header).collect::<Value>()}) }

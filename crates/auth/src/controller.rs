@@ -72,7 +72,7 @@ impl Controller for AuthController {
             reporter: Reporter::default(),
             withheld: BTreeSet::new(),
             unused: Grace::new(caches.grace_period),
-            frozen: Frozen::default(),
+            frozen: Frozen::new(caches.grace_period),
         }
     }
 
@@ -231,7 +231,7 @@ impl AuthController {
         view: &View<'_>,
         pass: &mut Pass<'_>,
     ) {
-        let mut left_out: HashSet<_> = self.frozen.update(decided, view).collect();
+        let mut left_out = self.frozen.update(decided, view, pass);
         let mut gateways: Vec<_> = decided.iter().collect();
         gateways.sort_by_key(|(gateway, _)| gateway.loading.unwritten.len());
         let (is_installed, mut planned) = (view.caches.configs.is_installed(), 0);

@@ -284,9 +284,8 @@ impl DecisionInputs {
         };
         // Until the proxies have this table, the scope would get whatever its earlier AuthConfig is rewritten to.
         if action.is_some() && !self.rewritten.is_empty() {
-            let earlier = exports.at(place.outcome.scope()).and_then(|had| had.config.as_ref());
-            let left = earlier.filter(|name| self.rewritten.contains(*name) && decision.called.as_ref() != Some(name));
-            all.frozen.extend(left.cloned());
+            let [old, new] = [exports, &all.exports].map(|own| own.at(place.outcome.scope())?.config.clone());
+            all.frozen.extend(old.filter(|old| self.rewritten.contains(old) && new.as_ref() != Some(old)));
         }
         let (mut actions, mut decisions) = (Vec::from_iter(action), vec![decision]);
         for (preview, call) in &place.previews {
@@ -336,12 +335,8 @@ impl DecisionInputs {
                 all.provisional = true;
                 let before = before();
                 all.closes_scopes |= before.is_empty();
-                // Another route's auth may be what these requests had, but it is no substitute for their own.
-                // Nor is any that is about to be rewritten for the scopes that stay with it.
-                let usable = self.earlier_call(&before, had(), all).filter(|old| {
-                    *old.name == call.config.name
-                        || (!self.rewritten.contains(old.name) && (old.own || self.is_of_path(old, &place.outcome)))
-                });
+                let usable =
+                    self.earlier_call(&before, had(), all).filter(|old| self.may_stand_in(old, call, &place.outcome));
                 let meanwhile = usable.map(|old| old.action.clone()).or_else(|| self.monitored_call(&before, call));
                 (Some(meanwhile.unwrap_or_else(Action::unavailable)), Some(call))
             }
@@ -425,11 +420,17 @@ impl DecisionInputs {
         calls.min_by_key(|earlier| !earlier.own)
     }
 
-    /// Whether an earlier call is made only of policies that reach this scope.
-    fn is_of_path(&self, old: &Earlier<'_>, outcome: &Outcome<AuthRule>) -> bool {
-        self.chain(old).is_some_and(|chain| {
-            chain.keys().all(|policy| outcome.parts().any(|part| part.policy.key.to_string() == *policy))
-        })
+    /// Whether an earlier call may serve a scope until `call` is loaded. Another route's auth is no substitute for its own.
+    /// Nor is any that is about to get edited rules for the scopes that stay with it.
+    fn may_stand_in(&self, old: &Earlier<'_>, call: &Call, outcome: &Outcome<AuthRule>) -> bool {
+        let stays = !self.rewritten.contains(old.name);
+        let is_here = |(name, content): (&String, &String)| {
+            let mut policies = outcome.parts().map(|part| part.policy);
+            policies.any(|policy| policy.key.to_string() == *name && (stays || policy.content.to_string() == *content))
+        };
+        *old.name == call.config.name
+            || (old.own && stays)
+            || self.chain(old).is_some_and(|chain| call.config.has_chain(&chain) || chain.iter().all(is_here))
     }
 }
 

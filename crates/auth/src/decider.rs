@@ -97,8 +97,7 @@ impl Decider {
                     && self
                         .at_rest(gateway.node, view)
                         .is_none_or(|(known, _)| !Arc::ptr_eq(&gateway.demands, &known.demands));
-                let inputs = inputs(gateway, configs, &rewritten, may_leave, view);
-                let inputs = DecisionInputs { is_loading, ..inputs };
+                let inputs = inputs(gateway, configs, (&rewritten, may_leave), is_loading, view);
                 self.decisions.revise(gateway.node.key(), inputs, DecisionInputs::revise)
             })
         };
@@ -154,8 +153,8 @@ impl Decider {
 fn inputs(
     gateway: &Demanded<'_>,
     configs: &StoredConfigs,
-    rewritten: &HashSet<&Arc<str>>,
-    may_leave: bool,
+    (rewritten, may_leave): (&HashSet<&Arc<str>>, bool),
+    is_loading: bool,
     view: &View<'_>,
 ) -> DecisionInputs {
     let (Demanded { node, demands, over_budget, loading }, View { caches, topology, filters }) = (gateway, view);
@@ -190,7 +189,7 @@ fn inputs(
         host_guard: caches.flags.host_guard,
         rewritten: called().filter(|name| rewritten.contains(name)).cloned().collect(),
         filter_lags: demands.has_plans && filters.lags(node),
-        is_loading: false,
+        is_loading,
         demands: demands.clone(),
         earlier_exports,
         earlier,

@@ -66,7 +66,7 @@ impl FilterCaches {
         }
     }
 
-    /// Forgets what a leader has seen and waited for. A standby would not notice when a proxy restarts.
+    /// Forgets what the proxies have said, and every timer. A standby would not notice when a proxy restarts.
     pub fn end_term(&self) {
         self.proxies.borrow_mut().stop_asking();
         self.wanted_since.borrow_mut().clear();

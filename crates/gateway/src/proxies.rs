@@ -31,7 +31,7 @@ impl ProxyState {
         Self { prober: Prober::new(waker.clone()), waker, updated: BTreeMap::new(), filters: BTreeMap::new() }
     }
 
-    /// Stops asking, and forgets the answers.
+    /// Forgets the answers too. The rest stays, so that a later term repeats no update and misses no deleted filter.
     pub(crate) fn stop_asking(&mut self) {
         self.prober = Prober::new(self.waker.clone());
     }
