@@ -120,9 +120,9 @@ impl View<'_> {
             .backend(&flags.authorino, &flags.cluster_domain)
     }
 
-    /// Nothing while Kuadrant's filter is still serving and ours would have to deny somewhere.
+    /// Nothing while only Kuadrant's filter is serving and ours would have to deny somewhere.
     pub(crate) fn offer(&self, node: &GatewayNode, decisions: &Decisions) -> Option<Offer> {
-        if decisions.provisional && self.filters.is_kuadrants(node) {
+        if decisions.provisional && self.filters.is_kuadrants_alone(node) {
             return None;
         }
         let AuthCaches { flags, namespace, .. } = self.caches;

@@ -32,15 +32,15 @@ impl Frozen {
         view: &View<'_>,
         pass: &mut Pass<'_>,
     ) -> HashSet<&Arc<str>> {
-        let lags =
-            |key: &Key| decided.iter().any(|(gateway, _)| gateway.node.key() == key && view.filters.lags(gateway.node));
+        let lags = |gateway: &Key| view.topology.gateway(gateway).is_some_and(|node| view.filters.lags(node));
         let inherited = self.inherited.get_or_insert_with(|| inherited(decided, view));
         inherited.retain(|gateway, _| lags(gateway) && self.since_first_pass.lasts((), pass));
         self.since_first_pass.sweep();
         self.left.retain(|gateway, _| lags(gateway));
-        // While Kuadrant's filter serves, a table of ours is called by nobody, and may be waiting for these very AuthConfigs.
-        let leaving =
-            decided.iter().filter(|(gateway, own)| !own.frozen.is_empty() && !view.filters.is_kuadrants(gateway.node));
+        // Under Kuadrant's filter, our next table may be waiting for these very AuthConfigs.
+        let leaving = decided
+            .iter()
+            .filter(|(gateway, own)| !own.frozen.is_empty() && !view.filters.is_kuadrants_alone(gateway.node));
         for (gateway, decisions) in leaving {
             self.left.entry(gateway.node.key().clone()).or_default().extend(decisions.frozen.iter().cloned());
         }

@@ -139,6 +139,12 @@ impl<'a> Filters<'a> {
         Provider::ALL.into_iter().any(|provider| self.installation(node, provider).is_kuadrants())
     }
 
+    /// Whether it is, with none of ours beside it, so that no request meets our tables yet.
+    pub fn is_kuadrants_alone(&self, node: &GatewayNode) -> bool {
+        self.is_kuadrants(node)
+            && !Provider::ALL.into_iter().any(|provider| self.installation(node, provider).is_ours())
+    }
+
     /// Whether Kuadrant's filter does auth, and it is not known yet what ours will export.
     pub fn awaits_auth(&self, node: &GatewayNode) -> bool {
         self.published(Source::Auth, node).shim.is_none() && self.current(node).kuadrant_serves(Source::Auth)
