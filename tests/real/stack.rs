@@ -380,5 +380,9 @@ pub(crate) async fn pod(env: &TestEnv, metadata: Value, mut spec: Value, (port, 
 }
 
 fn last_words(program: &Process) -> String {
-    program.log().lines().rev().take(3).collect::<Vec<_>>().join("\n")
+    let log = program.log();
+    let lines: Vec<_> = log.lines().collect();
+    // A Go program that crashes gives the cause first, and then every goroutine's stack.
+    let crash = lines.iter().position(|line| line.starts_with("panic: ") || line.starts_with("fatal error: "));
+    lines.iter().skip(crash.unwrap_or(lines.len().saturating_sub(3))).take(20).copied().collect::<Vec<_>>().join("\n")
 }
