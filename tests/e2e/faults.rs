@@ -68,6 +68,9 @@ const FAULTS: [Fault; 15] = [
     Fault::RestartEnvoy,
 ];
 
+/// The second comes and goes.
+const LISTENERS: [&str; 2] = ["web:web-tls", "more:more-tls"];
+
 struct Run {
     random: TestRng,
     /// Every edit has a higher number than the one before.
@@ -83,7 +86,9 @@ struct Run {
 async fn env() -> TestEnv {
     let env = TestEnv::without(&[ROUTES.kind]).await;
     env.cluster.install_permissive(ROUTES).await.unwrap();
-    env.apply(&[&shop("istio"), &route("a"), &route("b"), ISSUER]).await;
+    // The gateway's stand-in reports a route on every listener, and the DNS controller goes by that.
+    let on_second = crate::routes::route("more", "more", "");
+    env.apply(&[&shop("istio"), &route("a"), &route("b"), &on_second, ISSUER]).await;
     env
 }
 
@@ -117,7 +122,7 @@ impl Run {
                 1 => limit(RATE_LIMIT, name, number),
                 2 => limit(TOKENS, name, number),
                 3 => route(name),
-                _ => gateway("gw", "istio", &["web:web-tls", "more:more-tls"][..=usize::from(number % 2 == 0)]),
+                _ => gateway("gw", "istio", &LISTENERS[..=usize::from(number % 2 == 0)]),
             };
             let object = yaml(&manifest);
             let key = crate::recorder::name(object["kind"].as_str().unwrap(), &object);
@@ -341,6 +346,7 @@ async fn nothing_lapses_and_the_end_equals_a_clean_run() {
         }
     }
 
+    run.apply(gateway("gw", "istio", &LISTENERS)).await;
     agree(&run.env).await;
     let clean = self::env().await;
     clean.apply(&run.given.values().map(String::as_str).collect::<Vec<_>>()).await;
