@@ -202,6 +202,8 @@ pub(crate) async fn rules_that_share_a_name_get_only_their_own_auth(rig: &impl R
         &guard("keyed", ""),
         &tenant("open", "path: {value: /keyed/open}"),
         &tenant("canary", "path: {value: /keyed}, headers: [{name: x-canary, type: RegularExpression, value: .}]"),
+        &tenant("long", "path: {value: /keyed/open}, headers: [{name: x-id, type: RegularExpression, value: '.{8,}'}]"),
+        &guard("long", ""),
     ])
     .await;
     let before = rig.counter("in_doubt_total").await;
@@ -212,6 +214,9 @@ pub(crate) async fn rules_that_share_a_name_get_only_their_own_auth(rig: &impl R
     assert_eq!(rig.counter("in_doubt_total").await, before);
     // To Envoy this is two characters, so the guarded rule serves it.
     rig.expect(&[(canary("é".as_bytes()), 401)]).await;
+    let id = |value: &str| get(HOST, "/keyed/open").header("x-id", value.as_bytes());
+    rig.expect(&[(id("éé"), 200), (id("éééé"), 401)]).await;
+    assert_eq!(rig.send(&id("éééé").keyed()).await.echoed("x-rule").as_deref(), Some("long"));
 }
 
 /// Each round closes another path. Every fifth starts with no filter at all. `STATUTE_ROUNDS` gives their number.
@@ -299,9 +304,12 @@ pub(crate) async fn a_header_that_auth_sets_opens_no_other_rule(rig: &impl Rig) 
         &policy(AUTH, "open", "HTTPRoute/open", &signing("open")),
         &route("guarded", "web", "headers: [{name: x-auth, value: open}]"),
         &guard("guarded", ""),
+        &policy(RATE_LIMIT, "guarded", "HTTPRoute/guarded", "limits: {rerouted: {rates: [{limit: 3, window: 1h}]}}"),
     ])
     .await;
-    rig.expect(&[(get(HOST, "/"), 401), (get(HOST, "/").keyed(), 200)]).await;
+    rig.expect(&[(get(HOST, "/"), 401)]).await;
+    // The limit of the rule that serves counts too, once auth has ended.
+    assert_eq!(rig.statuses(&get(HOST, "/").keyed()).await, [200, 200, 200, 429]);
 }
 
 pub(crate) async fn each_decision_is_counted_and_any_header_is_survived(rig: &impl Rig) {

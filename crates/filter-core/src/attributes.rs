@@ -6,7 +6,7 @@ use cel::{Value, objects::Key};
 use chrono::{DateTime, TimeDelta};
 use prost_types::{Struct, value::Kind};
 
-use crate::{Proxy, Request, body::Usage};
+use crate::{Proxy, Request, body::Usage, proxy::lossy};
 
 /// The variables that an expression can read from.
 pub(crate) const ROOTS: [&str; 6] = ["request", "source", "destination", "metadata", "auth", "usage"];
@@ -65,11 +65,7 @@ impl Attributes<'_> {
             ["source", "remote_address"] => {
                 Some(proxy.text(&["source", "address"])?.rsplit_once(':')?.0.trim_matches(['[', ']']).into())
             }
-            ["metadata", _, ..] => {
-                let text = proxy.text(path)?;
-                let json = serde_json::from_str(&text).ok();
-                Some(json.map_or_else(|| text.into(), |json| from_json(&json)))
-            }
+            ["metadata", _, ..] => proxy.property(path).map(from_metadata),
             ["auth", outer @ .., last] => {
                 let parent = outer.iter().try_fold(self.auth?, |parent, name| match &parent.fields.get(*name)?.kind {
                     Some(Kind::StructValue(inner)) => Some(inner),
@@ -97,7 +93,15 @@ fn from_protobuf(value: &prost_types::Value) -> Value {
     }
 }
 
-/// Other filters' metadata can have any shape.
-fn from_json(json: &serde_json::Value) -> Value {
-    cel::to_value(json).unwrap_or(Value::Null)
+/// Envoy hands over a bool as one byte and a number as eight, and does not say which they are. A string may hold JSON of any shape.
+fn from_metadata(bytes: Vec<u8>) -> Value {
+    let is_text = str::from_utf8(&bytes).is_ok_and(|text| !text.contains('\0'));
+    match (bytes.as_slice(), bytes.as_array()) {
+        ([flag @ (0 | 1)], _) => (*flag == 1).into(),
+        (_, Some(number)) if !is_text => f64::from_le_bytes(*number).into(),
+        _ => match serde_json::from_slice::<serde_json::Value>(&bytes) {
+            Ok(json) => cel::to_value(json).unwrap_or(Value::Null),
+            Err(_) => lossy(bytes).into(),
+        },
+    }
 }

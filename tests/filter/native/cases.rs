@@ -124,6 +124,33 @@ fn a_name_that_two_tenants_use_lends_neither_an_opening_nor_a_limit() {
 }
 
 #[test]
+fn a_rule_that_envoy_takes_by_counting_bytes_keeps_its_auth() {
+    let long = json!({"match": {"path": {"prefix": ""}, "headers": [["x-id", {"regex": "^.{8,}$"}]]}, "actions": 0});
+    let routes = [route("main", "main", long), route("main", "main", json!({"object": "HTTPRoute shop/b"}))];
+    let (filter, mut envoy) = (load(&config(&[table_of(&routes, &[auth("c", &[])])])), Envoy::new());
+    envoy.properties.insert("xds.route_name", "main".into());
+    let values = ["eeee", "éé", "éééé", "eeeeeeee"].map(str::as_bytes).into_iter().chain([&b"\xf0\x9f\x98eeeee"[..]]);
+    assert_eq!(values.map(|value| calls(&filter, &[("x-id", value)], &envoy)).collect::<Vec<_>>(), [0, 0, 1, 1, 1]);
+}
+
+#[test]
+fn another_filters_metadata_is_read_as_what_it_is() {
+    for (bytes, value) in [
+        (vec![1], "true"),
+        (vec![0], "false"),
+        (3_f64.to_le_bytes().into(), "3"),
+        (0.1_f64.to_le_bytes().into(), "0.1"),
+        (b"eight by".into(), "'eight by'"),
+        (b"123".into(), "123"),
+    ] {
+        let (mut envoy, when) = (Envoy::new(), format!("metadata.filter_metadata.tenant.field == {value}"));
+        envoy.properties.insert("metadata.filter_metadata.tenant.field", bytes);
+        let routes = [route("shop.a.0", "all", json!({"actions": 0}))];
+        assert_eq!(calls(&load(&config(&[table_of(&routes, &[auth("c", &[&when])])])), &[], &envoy), 1, "{value}");
+    }
+}
+
+#[test]
 fn the_when_of_a_rule_that_auth_leads_to_sees_what_auth_has_set() {
     let gold = json!({"match": {"path": {"prefix": ""}, "headers": [["x-tier", {"exact": "gold"}]]}, "actions": 1});
     let routes = [route("shop.a.1", "gold", gold), route("shop.a.0", "all", json!({"actions": 0}))];
@@ -140,6 +167,40 @@ fn the_when_of_a_rule_that_auth_leads_to_sees_what_auth_has_set() {
         let filter = load(&config(&[table_of(&routes, &[auth("first", &[]), auth("gold", &[when])])]));
         let (status, calls, _) = run(&filter, request(Vec::new()), &Envoy::new(), |_| Some(reply.encode_to_vec()));
         assert_eq!((status, calls.len()), expected, "{when}");
+    }
+}
+
+#[test]
+fn each_limit_of_a_rule_that_auth_leads_to_counts_once_and_sees_that_rules_exports() {
+    let limits = |ids: &[&str]| {
+        let limit = |id| json!({"id": format!("limit.{id}__00"), "counters": [["user", "auth.user"]]});
+        let limits: Vec<_> = ids.iter().map(limit).collect();
+        json!([{"type": "limits", "namespace": "shop/a", "afterAuth": true, "limits": limits}])
+    };
+    let on = |name, value, actions| json!({"match": {"path": {"prefix": ""}, "headers": [[name, value]]}, "actions": actions});
+    let routes = [
+        route("shop.a.2", "canary", on("x-canary", json!({"regex": "^v2$"}), 0)),
+        route("shop.a.1", "gold", on("x-tier", json!({"exact": "gold"}), 1)),
+        route("shop.a.0", "all", json!({"actions": 0})),
+    ];
+    let auth = table_of(&routes, &[auth("first", &[]), auth("gold", &[])]);
+    let filter = load(&config(&[auth, table_of(&routes, &[limits(&["a"]), limits(&["a", "b"])])]));
+    let headers = vec![HeaderValueOption { header: HeaderValue { key: "x-tier".into(), value: "gold".into() } }];
+    let user = prost_types::Struct { fields: [("user".into(), "ann".into())].into() };
+    // To the filter, a byte that is no UTF-8 may match any expression.
+    for canary in [&b"v1"[..], b"\xff"] {
+        let mut exports = [None, Some(user.clone())].into_iter();
+        let reply = |call: &Call| {
+            if call.method != "Check" {
+                return allow(call);
+            }
+            let ok_response = Some(OkHttpResponse { headers: headers.clone() });
+            let dynamic_metadata = exports.next().unwrap();
+            Some(CheckResponse { ok_response, dynamic_metadata, ..CheckResponse::default() }.encode_to_vec())
+        };
+        let (_, calls, _) = run(&filter, request(vec![("x-canary".into(), canary.into())]), &Envoy::new(), reply);
+        let sent: String = calls.iter().map(|call| String::from_utf8_lossy(&call.message)).collect();
+        assert_eq!(["limit.a__", "limit.b__", "ann"].map(|text| sent.matches(text).count()), [1, 1, 2], "{canary:?}");
     }
 }
 

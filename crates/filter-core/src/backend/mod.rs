@@ -24,13 +24,15 @@ fn call(backend: &Backend, service: &'static str, method: &'static str, message:
     Call { cluster: backend.cluster.clone(), service, method, message, timeout }
 }
 
-/// A backend's header, unless it is not valid in HTTP, or would change the message's framing or its virtual host.
+/// Whether a header's name, in lower case, is valid in HTTP and changes neither the message's framing nor its virtual host.
+pub fn may_set_header(name: &str) -> bool {
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+    !name.is_empty() && name.bytes().all(is_token) && !["host", "content-length", "transfer-encoding"].contains(&name)
+}
+
+/// A backend's header, if it may be set.
 pub(crate) fn header(HeaderValue { mut key, value }: HeaderValue) -> Option<(String, String)> {
     key.make_ascii_lowercase();
-    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
-    let is_valid = !key.is_empty()
-        && key.bytes().all(is_token)
-        && !["host", "content-length", "transfer-encoding"].contains(&&*key)
-        && value.bytes().all(|byte| byte == b'\t' || !byte.is_ascii_control());
+    let is_valid = may_set_header(&key) && value.bytes().all(|byte| byte == b'\t' || !byte.is_ascii_control());
     is_valid.then_some((key, value))
 }

@@ -6,7 +6,10 @@ use super::{Effect, State, Step, Waiting, count, outcome};
 use crate::{
     Expression, Proxy, Response,
     attributes::Attributes,
-    backend::auth::{Verdict, check, verdict},
+    backend::{
+        auth::{Verdict, check, verdict},
+        may_set_header,
+    },
     config::Backend,
     filter::Loaded,
     stats::Outcome,
@@ -18,7 +21,8 @@ const KIND: &str = "AuthPolicy";
 impl State {
     pub(super) fn start_auth(&mut self, action: &Arc<Action>, auth: &Auth, loaded: &Loaded, proxy: &dyn Proxy) -> Step {
         self.serve_own_paths(action, auth)?;
-        for name in auth.headers.iter().filter(|name| !auth.monitor && self.request.header(name).is_some()) {
+        let is_callers = |name: &&String| self.request.header(name).is_some() && may_set_header(name);
+        for name in auth.headers.iter().filter(|_| !auth.monitor).filter(is_callers) {
             self.changes.entry(name.clone()).or_insert(None);
         }
         let holds = |request| Expression::all_hold(&auth.when, &Attributes { request, ..self.attributes(proxy) });
@@ -77,7 +81,8 @@ impl State {
                     let change = self.changes.entry(name).or_insert(None);
                     *change = change.take().or(Some(value).filter(|value| !value.is_empty()));
                 }
-                self.exports.get_or_insert_with(|| exports.unwrap_or_default());
+                let earlier = self.exports.take().unwrap_or_default().fields;
+                self.exports.insert(exports.unwrap_or_default()).fields.extend(earlier);
             }
             None if backend.fail_open => {}
             None => return Step::Break(Effect::Respond(Response::unavailable())),

@@ -15,7 +15,7 @@ use crate::{
     Call, Filter, HeaderChanges, Proxy, Replacement, Request, Response, ResponseHead,
     attributes::Attributes,
     backend,
-    body::{Prompt, Reply, model_in},
+    body::Prompt,
     config::Backend,
     filter::Loaded,
     stats::{Counter, Outcome, WOULD_DENY},
@@ -97,9 +97,7 @@ impl Exchange {
     pub fn start(filter: Rc<Filter>, request: Request, proxy: &dyn Proxy) -> (Self, Effect) {
         let steps = filter.loaded.as_ref().map(|loaded| Steps::new(loaded, &request, proxy));
         let mut state = State { request, steps, ..State::default() };
-        if state.unchecked().any(|limits| limits.options.reads_model) {
-            state.model = model_in(&state.request);
-        }
+        state.find_model();
         let mut exchange = Self { filter, state };
         let effect = exchange.run(Step::Continue(()), proxy);
         (exchange, effect)
@@ -129,25 +127,7 @@ impl Exchange {
     /// Reads the next part of the request's body. It returns what to send in its place, if that differs. The effect is
     /// a call only for the last part, so the proxy need hold no other.
     pub fn on_request_body(&mut self, chunk: &[u8], is_end: bool, proxy: &dyn Proxy) -> (Option<Vec<u8>>, Effect) {
-        const BACKGROUND: &str = "A response in the background cannot be counted by its model.\n";
-        const UNREADABLE: &str =
-            "The body must be a JSON object that gives model, stream and stream_options plainly, and at most once.\n";
-        let state = &mut self.state;
-        let Some(prompt) = &mut state.prompt else { return (None, Effect::Forward(HeaderChanges::new())) };
-        let passed = Some(prompt.read(chunk, is_end)).filter(|passed| passed != chunk);
-        let mut step = Step::Break(Effect::Forward(HeaderChanges::new()));
-        let (is_unreadable, is_background) = (prompt.is_unreadable(), prompt.is_background);
-        if prompt.may_hide_usage() && state.refuse_checked(proxy) {
-            step = Step::Break(Effect::Respond(Response::new(400, UNREADABLE)));
-        } else if matches!(state.progress, Progress::AwaitingModel) && (is_end || is_unreadable) {
-            state.model = state.prompt.as_ref().and_then(Prompt::model).map(Into::into);
-            let cause = if state.model.is_none() { Some(UNREADABLE) } else { is_background.then_some(BACKGROUND) };
-            let denial = cause.and_then(|cause| {
-                state.drop_inapplicable(proxy);
-                state.abandon_unchecked(Response::new(400, cause), proxy)
-            });
-            step = denial.map_or(Step::Continue(()), |denial| Step::Break(Effect::Respond(denial)));
-        }
+        let (passed, step) = self.state.read_prompt(chunk, is_end, proxy);
         (passed, self.run(step, proxy))
     }
 
@@ -171,23 +151,7 @@ impl Exchange {
             state.response_headers.drain(..).map(|(name, value)| (name, Some(value))).collect();
         // A cache must not hand one caller's session to another.
         changes.extend(state.set_cookies.first().map(|_| ("cache-control".into(), Some("no-store".into()))));
-        let Some(hides_usage) = state.prompt.as_ref().map(Prompt::has_asked_for_usage) else { return Ok(changes) };
-        let (head, before) = (head(), std::mem::replace(&mut state.progress, Progress::Failed));
-        if head.status >= 300 || matches!(before, Progress::Held | Progress::Failed) {
-            return Ok(changes);
-        }
-        // A backend that does not wait for the whole request must not get round the limits that do.
-        let is_checking =
-            matches!(&state.waiting, Some(Waiting::Limits(check)) if check.action.stage() == Stage::AfterModel);
-        if let Some(response) =
-            state.abandon_unchecked(Response::unavailable(), proxy).or(is_checking.then(Response::unavailable))
-        {
-            return Err(response);
-        }
-        let extractions = state.charges.iter().filter_map(|check| check.action.limits()?.options.extraction.as_ref());
-        let reply = Box::new(Reply::new(&head, hides_usage, extractions));
-        changes.extend(reply.is_edited().then(|| ("content-length".into(), None)));
-        state.progress = Progress::Answered { reply, is_upgrade: head.status == 101 };
+        state.start_reply(head, &mut changes, proxy)?;
         Ok(changes)
     }
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use crate::{
     HeaderChanges, Proxy, Request,
-    filter::Loaded,
+    filter::{Loaded, Source},
     routing::{index::Candidates, place::Place},
     stats::{Counter, Outcome},
-    table::{Action, Stage},
+    table::{Action, Limit, Limits, Stage},
 };
 
 /// The most checks of auth for one request. One that would need more gets a 500.
@@ -19,6 +19,8 @@ pub(super) struct Steps {
     actions: Vec<Arc<Action>>,
     done: usize,
     has_ended_auth: bool,
+    /// Whether the headers have been prepared for counting tokens, after which no limit can be added.
+    is_metered: bool,
     /// The request with auth's changes, once those have led to another rule.
     pub(super) rerouted: Option<Request>,
 }
@@ -31,18 +33,15 @@ impl Steps {
             actions: Vec::new(),
             done: 0,
             has_ended_auth: false,
+            is_metered: false,
             rerouted: None,
         };
         for source in &loaded.sources {
             let candidates = source.index.candidates(&steps.place, request, proxy);
-            for action in candidates.first().copied().unwrap_or_default() {
-                if **action == Action::Unknown && !source.is_auth() {
-                    proxy.count(Counter::Total(Outcome::Error));
-                } else {
-                    steps.actions.push(action.clone());
-                }
-            }
-            if source.is_auth() && steps.require(&candidates) {
+            steps.add(source, candidates.likeliest(), proxy);
+            if !source.is_auth() {
+                steps.add_new(source, candidates.tied(), proxy);
+            } else if steps.require(&candidates) {
                 proxy.count(Counter::InDoubt);
             }
         }
@@ -61,6 +60,7 @@ impl Steps {
         if !self.has_ended_auth && self.actions.get(self.done).is_none_or(|action| action.stage() > Stage::Auth) {
             self.has_ended_auth = !self.require_after_change(loaded, request, changes, proxy);
             if self.has_ended_auth {
+                self.limit_after_change(loaded, request, changes, proxy);
                 request.apply(changes);
             }
         }
@@ -83,9 +83,58 @@ impl Steps {
         self.actions.extend(rest.into_iter().filter(|action| keeps(action)));
     }
 
-    /// More headers have been changed, which may lead to a rule with other auth.
+    /// Headers have been changed for counting tokens, which may lead to a rule with other auth.
     pub(super) fn reopen_auth(&mut self) {
-        self.has_ended_auth = false;
+        (self.has_ended_auth, self.is_metered) = (false, true);
+    }
+
+    fn add<'a>(&mut self, source: &Source, actions: impl IntoIterator<Item = &'a Arc<Action>>, proxy: &dyn Proxy) {
+        for action in actions {
+            if **action == Action::Unknown && !source.is_auth() {
+                proxy.count(Counter::Total(Outcome::Error));
+            } else {
+                self.actions.push(action.clone());
+            }
+        }
+    }
+
+    /// Adds another scope's limits, but for those that the request meets already. Each must count it once.
+    fn add_new<'a>(&mut self, source: &Source, actions: impl Iterator<Item = &'a Arc<Action>>, proxy: &dyn Proxy) {
+        for action in actions {
+            let new = match action.limits() {
+                Some(limits) => self.new_limits(limits).map(|new| Arc::new(Action::Limits(new))),
+                None => (!self.actions.contains(action)).then(|| action.clone()),
+            };
+            self.add(source, &new, proxy);
+        }
+    }
+
+    fn new_limits(&self, limits: &Limits) -> Option<Limits> {
+        let met = self.actions.iter().filter_map(|action| action.limits());
+        let met = met.filter(|met| met.namespace == limits.namespace).flat_map(|met| &met.limits);
+        let is_new = |limit: &&Limit| met.clone().all(|met| met.id != limit.id);
+        let new: Vec<_> = limits.limits.iter().filter(is_new).cloned().collect();
+        (!new.is_empty()).then(|| Limits { limits: new, ..limits.clone() })
+    }
+
+    fn sort_rest(&mut self) {
+        if let Some(rest) = self.actions.get_mut(self.done..) {
+            rest.sort_by_key(|action| action.stage());
+        }
+    }
+
+    /// Adds the limits of the rule that auth's changes lead to. A caller could otherwise pick its limits by sending such a header.
+    fn limit_after_change(&mut self, loaded: &Loaded, request: &Request, changes: &HeaderChanges, proxy: &dyn Proxy) {
+        for source in loaded.sources.iter().filter(|source| !source.is_auth()) {
+            if self.is_metered || !changes.keys().any(|name| source.index.matches_on(name)) {
+                continue;
+            }
+            let mut rewritten = request.clone();
+            rewritten.apply(changes);
+            let candidates = source.index.after_change(&self.place, [request, &rewritten], proxy);
+            self.add_new(source, candidates.likeliest().iter().chain(candidates.tied()), proxy);
+            self.sort_rest();
+        }
     }
 
     /// Changing a header makes Envoy choose the route again, and the filter does not get to see that choice.
@@ -103,17 +152,15 @@ impl Steps {
         let mut rewritten = request.clone();
         rewritten.apply(changes);
         let is_added = self.require(&auth.index.after_change(&self.place, [request, &rewritten], proxy));
-        if let Some(rest) = self.actions.get_mut(self.done..) {
-            rest.sort_by_key(|action| action.stage());
-        }
+        self.sort_rest();
         self.rerouted = is_added.then_some(rewritten);
         is_added
     }
 
     /// Adds the auth of some scopes, and returns whether any of it is new.
-    fn require(&mut self, scopes: &Candidates<'_>) -> bool {
+    fn require(&mut self, candidates: &Candidates<'_>) -> bool {
         let (before, is_auth) = (self.actions.len(), |action: &&Arc<Action>| action.stage() == Stage::Auth);
-        for action in scopes.iter().copied().flatten().filter(is_auth) {
+        for action in candidates.scopes.iter().copied().flatten().filter(is_auth) {
             if self.actions.contains(action) {
                 continue;
             }

@@ -3,19 +3,23 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Effect, State, Step,
+    Effect, State, Step, Waiting,
     limits::{kind, record},
     steps::Steps,
 };
 use crate::{
-    Call, Expression, Proxy, Response,
+    Call, Expression, HeaderChanges, Proxy, Response, ResponseHead,
     attributes::Attributes,
     backend::limits::report,
-    body::{Prompt, Reply, Usage},
+    body::{Prompt, Reply, Usage, model_in},
     config::Backend,
     stats::Outcome,
-    table::{Limit, Limits},
+    table::{Limit, Limits, Stage},
 };
+
+const BACKGROUND: &str = "A response in the background cannot be counted by its model.\n";
+const UNREADABLE: &str =
+    "The body must be a JSON object that gives model, stream and stream_options plainly, and at most once.\n";
 
 /// How far a request has come.
 #[derive(Debug, Default)]
@@ -39,6 +43,13 @@ impl State {
         self.steps.iter().flat_map(Steps::rest).filter_map(|action| action.limits())
     }
 
+    /// Takes the model from the request's head, if a limit needs it.
+    pub(super) fn find_model(&mut self) {
+        if self.model.is_none() && self.unchecked().any(|limits| limits.options.reads_model) {
+            self.model = model_in(&self.request);
+        }
+    }
+
     /// Drops those whose `when` cannot hold, going by what is known so far.
     pub(super) fn drop_inapplicable(&mut self, proxy: &dyn Proxy) {
         let Some(mut steps) = self.steps.take() else { return };
@@ -52,6 +63,8 @@ impl State {
 
     /// Once all that is left needs the model: changes the headers so that the tokens can be counted.
     pub(super) fn prepare_metering(&mut self, proxy: &dyn Proxy) -> Step {
+        // Auth may have led to a rule with further limits.
+        self.find_model();
         self.drop_inapplicable(proxy);
         if self.unchecked().next().is_none() && self.charges.is_empty() {
             return Step::Continue(());
@@ -77,6 +90,53 @@ impl State {
         self.prompt = Some(prompt);
         self.steps.iter_mut().for_each(Steps::reopen_auth);
         Step::Continue(())
+    }
+
+    /// Reads the next part of the request's body, and returns what to send in its place if that differs.
+    pub(super) fn read_prompt(&mut self, chunk: &[u8], is_end: bool, proxy: &dyn Proxy) -> (Option<Vec<u8>>, Step) {
+        let Some(prompt) = &mut self.prompt else { return (None, Step::Break(Effect::Forward(HeaderChanges::new()))) };
+        let passed = Some(prompt.read(chunk, is_end)).filter(|passed| passed != chunk);
+        let mut step = Step::Break(Effect::Forward(HeaderChanges::new()));
+        let (is_unreadable, is_background) = (prompt.is_unreadable(), prompt.is_background);
+        if prompt.may_hide_usage() && self.refuse_checked(proxy) {
+            step = Step::Break(Effect::Respond(Response::new(400, UNREADABLE)));
+        } else if matches!(self.progress, Progress::AwaitingModel) && (is_end || is_unreadable) {
+            self.model = self.prompt.as_ref().and_then(Prompt::model).map(Into::into);
+            let cause = if self.model.is_none() { Some(UNREADABLE) } else { is_background.then_some(BACKGROUND) };
+            let denial = cause.and_then(|cause| {
+                self.drop_inapplicable(proxy);
+                self.abandon_unchecked(Response::new(400, cause), proxy)
+            });
+            step = denial.map_or(Step::Continue(()), |denial| Step::Break(Effect::Respond(denial)));
+        }
+        (passed, step)
+    }
+
+    /// Gets ready to count the response's tokens, or gives what to answer in its place.
+    pub(super) fn start_reply(
+        &mut self,
+        head: impl FnOnce() -> ResponseHead,
+        changes: &mut HeaderChanges,
+        proxy: &dyn Proxy,
+    ) -> Result<(), Response> {
+        let Some(hides_usage) = self.prompt.as_ref().map(Prompt::has_asked_for_usage) else { return Ok(()) };
+        let (head, before) = (head(), std::mem::replace(&mut self.progress, Progress::Failed));
+        if head.status >= 300 || matches!(before, Progress::Held | Progress::Failed) {
+            return Ok(());
+        }
+        // A backend that does not wait for the whole request must not get round the limits that do.
+        let is_checking =
+            matches!(&self.waiting, Some(Waiting::Limits(check)) if check.action.stage() == Stage::AfterModel);
+        if let Some(response) =
+            self.abandon_unchecked(Response::unavailable(), proxy).or(is_checking.then(Response::unavailable))
+        {
+            return Err(response);
+        }
+        let extractions = self.charges.iter().filter_map(|check| check.action.limits()?.options.extraction.as_ref());
+        let reply = Box::new(Reply::new(&head, hides_usage, extractions));
+        changes.extend(reply.is_edited().then(|| ("content-length".into(), None)));
+        self.progress = Progress::Answered { reply, is_upgrade: head.status == 101 };
+        Ok(())
     }
 
     /// Gives up on the limits that have yet to be checked. That denies the request, unless they only monitor.

@@ -41,8 +41,26 @@ struct Listeners {
     are_ordered: bool,
 }
 
-/// The actions of each scope that may be serving a request, the likeliest first.
-pub(crate) type Candidates<'a> = Vec<&'a [Arc<Action>]>;
+/// The scopes that may be serving a request.
+#[derive(Default)]
+pub(crate) struct Candidates<'a> {
+    /// The actions of each, the likeliest first.
+    pub(crate) scopes: Vec<&'a [Arc<Action>]>,
+    /// How many after the first are just as likely, since a caller has sent bytes that Envoy may read otherwise.
+    ties: usize,
+}
+
+impl<'a> Candidates<'a> {
+    /// The actions of the likeliest scope.
+    pub(crate) fn likeliest(&self) -> &'a [Arc<Action>] {
+        self.scopes.first().copied().unwrap_or_default()
+    }
+
+    /// Those of the scopes that are just as likely.
+    pub(crate) fn tied(&self) -> impl Iterator<Item = &'a Arc<Action>> {
+        self.scopes.iter().skip(1).take(self.ties).copied().flatten()
+    }
+}
 
 impl Index {
     pub(crate) fn new(table: Table, naming: Naming) -> Self {
@@ -93,14 +111,18 @@ impl Index {
         let ahead = ahead.iter().take(sure).filter(|route| is_sure(route) || may_have_the_name(route));
         // An unsure rule fits more than it takes, so it fits the requests of one that has moved up into its place.
         let behind = behind.iter().filter(|route| may_have_the_name(route));
-        named.iter().chain(ahead).chain(behind).map(|route| self.actions(route.actions)).collect()
+        let scopes = named.iter().chain(ahead).chain(behind).map(|route| self.actions(route.actions)).collect();
+        Candidates { scopes, ties: ties(&named, request) }
     }
 
     /// The scopes that Envoy may choose instead once the request's headers have changed.
     pub(crate) fn after_change(&self, place: &Place, [old, new]: [&Request; 2], proxy: &dyn Proxy) -> Candidates<'_> {
         let listeners = self.listeners(place, proxy);
-        let [old, new] = [old, new].map(|request| self.picks(&place.host, &listeners, request));
-        if old == new { Vec::new() } else { new.iter().map(|route| self.actions(route.actions)).collect() }
+        let [before, after] = [old, new].map(|request| self.picks(&place.host, &listeners, request));
+        if before == after {
+            return Candidates::default();
+        }
+        Candidates { scopes: after.iter().map(|route| self.actions(route.actions)).collect(), ties: ties(&after, new) }
     }
 
     pub(crate) fn matches_on(&self, header: &str) -> bool {
@@ -141,7 +163,8 @@ impl Index {
         let (own, namesakes): (Vec<_>, Vec<_>) =
             own.into_iter().partition(|route| !self.naming.is_bare(&place.rule) || route.hosts.contains(&place.host));
         let likely = picks.chain(own).map(|route| route.actions).chain(all.iter().map(|listener| listener.actions));
-        likely.chain(namesakes.iter().map(|route| route.actions)).map(|position| self.actions(position)).collect()
+        let positions = likely.chain(namesakes.iter().map(|route| route.actions));
+        Candidates { scopes: positions.map(|position| self.actions(position)).collect(), ties: 0 }
     }
 
     fn listeners(&self, place: &Place, proxy: &dyn Proxy) -> Listeners {
@@ -212,6 +235,11 @@ impl Index {
 /// Whether Envoy, once it comes to a route that a request fits, is sure to go no further.
 fn takes(route: &Route, request: &Request) -> bool {
     !route.unsure && !route.r#match.may_misjudge(request)
+}
+
+/// How many routes after the first Envoy may go on to, where it reads a request's bytes otherwise.
+fn ties(routes: &[&Route], request: &Request) -> usize {
+    routes.iter().take(routes.len().saturating_sub(1)).take_while(|route| route.r#match.may_misjudge(request)).count()
 }
 
 /// Keeps those that meet a condition, unless none does.

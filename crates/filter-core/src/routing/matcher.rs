@@ -65,9 +65,15 @@ impl Pattern {
         Self { source, compiled: OnceLock::new() }
     }
 
-    fn is_match(&self, text: &str) -> bool {
+    /// Envoy reads each byte as a character. Where that reading cannot be repeated here, the text may match.
+    fn may_match(&self, text: &str) -> bool {
         let compiled = self.compiled.get_or_init(|| Regex::new(&self.source).ok().map(Box::new));
-        compiled.as_ref().is_some_and(|regex| regex.is_match(text))
+        let may_match_bytes = |regex: &Regex| {
+            !self.source.is_ascii()
+                || text.contains(char::REPLACEMENT_CHARACTER)
+                || regex.is_match(&text.bytes().map(char::from).collect::<String>())
+        };
+        compiled.as_ref().is_some_and(|regex| regex.is_match(text) || (!text.is_ascii() && may_match_bytes(regex)))
     }
 }
 
@@ -124,7 +130,7 @@ impl PathMatch {
             Self::Prefix(prefix) => {
                 path.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             }
-            Self::Regex(pattern) => pattern.is_match(path),
+            Self::Regex(pattern) => pattern.may_match(path),
             Self::Unknown => false,
         }
     }
@@ -134,7 +140,7 @@ impl ValueMatch {
     fn fits(&self, value: &str) -> bool {
         match self {
             Self::Exact(exact) => value == exact,
-            Self::Regex(pattern) => pattern.is_match(value),
+            Self::Regex(pattern) => pattern.may_match(value),
         }
     }
 }

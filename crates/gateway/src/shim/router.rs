@@ -13,7 +13,7 @@ use statute_topology::{GatewayNode, Hostname, Listener};
 use crate::{Action, Call, Layout, Predicate, Provider, Service, Table};
 
 /// An HTTP request, as the filter sees it.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Request {
     /// The method.
     pub method: String,
