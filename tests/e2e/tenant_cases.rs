@@ -1,6 +1,6 @@
 //! What requests must get on a Gateway that tenants share. These run on the gateways' stand-in, and on the real gateways.
 
-use statute_devcluster::client::get;
+use statute_devcluster::{IdentityProvider, client::get};
 use statute_status::Phase;
 
 use crate::{
@@ -8,7 +8,7 @@ use crate::{
     manifests::{limit, object, policy},
     rig::{HOST, Rig},
     routes::{KEY_RULE, guard, listener, route},
-    test_env::{AUTH, RATE_LIMIT},
+    test_env::{AUTH, OIDC, RATE_LIMIT},
 };
 
 pub(crate) async fn a_listener_set_stands_between_its_gateway_and_its_listeners(rig: &impl Rig) {
@@ -77,6 +77,46 @@ pub(crate) async fn a_tenant_past_its_share_is_denied_and_its_neighbour_is_serve
     assert_eq!(rig.statuses(&get(HOST, "/").keyed()).await, [200, 429]);
     rig.expect(&[(get(hostile::HOST, "/more/0"), 500)]).await;
     env.delete_all(&[AUTH, RATE_LIMIT, "HTTPRoute"], &["evil"], "").await;
+}
+
+/// The OIDC controller must be running.
+pub(crate) async fn no_tenant_gets_a_caller_past_a_gateways_login(rig: &impl Rig) {
+    let (env, provider) = (rig.env(), IdentityProvider::start().await.unwrap());
+    let issuer = provider.issuer();
+    let claims = format!("overrides: {{iss: {{value: '{issuer}'}}, aud: {{value: office}}}}");
+    let rules = format!(
+        "rules: {{authentication: {{anyone: {{anonymous: {{}}, {claims}}}}}, response: {{success: {{headers: {{x-team: {{plain: {{value: ours}}}}}}}}}}}}"
+    );
+    let team = |name: &str| {
+        let own = route(name, "web", &format!("path: {{value: /{name}}}"));
+        format!("{own}\n---\n{}", policy(AUTH, name, &format!("HTTPRoute/{name}"), &rules))
+    };
+    rig.gateway(&["web www.example.com 80"]).await;
+    rig.serve(&[
+        "{apiVersion: v1, kind: Namespace, metadata: {name: evil}}",
+        &team("own"),
+        &team("tenant").replace("namespace: shop", "namespace: evil"),
+        &policy(OIDC, "staff", "Gateway/gw#web", &format!("provider: {{issuerURL: '{issuer}', clientID: office}}")),
+    ])
+    .await;
+    env.active("OIDCPolicy shop/staff").await;
+    env.phase(
+        "AuthPolicy evil/tenant",
+        Phase::ActiveProtect,
+        "could supply the claims that the OIDCPolicy shop/staff checks",
+    )
+    .await;
+    rig.until(&get(HOST, "/tenant"), 302).await;
+    rig.expect(&[(get(HOST, "/own"), 200)]).await;
+    // A cache would give the first caller's identity to all.
+    let cached = format!(
+        "rules: {{authentication: {{cached: {{jwt: {{issuerUrl: '{issuer}'}}, cache: {{key: {{value: all}}}}}}}}}}"
+    );
+    env.apply(&[&policy(AUTH, "tenant", "HTTPRoute/tenant", &cached).replace("namespace: shop", "namespace: evil")])
+        .await;
+    env.phase("AuthPolicy evil/tenant", Phase::Scheduled, "of evil/tenant could supply the claims").await;
+    env.delete_all(&[OIDC, AUTH, "HTTPRoute"], &["evil"], "").await;
+    env.delete("OIDCPolicy shop/staff").await;
 }
 
 /// The auth controller must have `--confine-secrets`.

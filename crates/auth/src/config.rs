@@ -23,7 +23,7 @@ use crate::{
     budget,
     calling::{self, Calling},
     demand::Auth,
-    denial, headers,
+    denial, headers, login,
     rule::Unit,
     secrets, tiers,
 };
@@ -162,8 +162,7 @@ impl Config {
         let claim = Claim { key: name.clone(), namespace, bytes: budget::CONFIGS.bytes + 1, is_imposed };
         Self {
             claim: ((!of_gateway, monitors.is_some(), narrowest.map(|policy| policy.meta.age())), claim),
-            rules: outcome
-                .kept()
+            rules: login::included(outcome)
                 .filter_map(|kept| Some((kept.source.clone(), kept.source.rules().element_offset(kept.rule)?)))
                 .collect(),
             plans: Box::default(),

@@ -18,6 +18,7 @@ use statute_topology::{AttachedPolicies, GatewayNode, GatewayPolicies, Topology}
 use crate::{
     AuthRule, budget,
     config::Config,
+    headers, login,
     read::rule,
     rule::{Reference, Unit},
     secrets::Secrets,
@@ -231,6 +232,7 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn place(&mut self, scope: &Scope, unmatchable: impl FnOnce() -> Option<Arc<Obstacle>>) -> Arc<Place> {
         let mut outcome = self.indexes.valid.index().outcome(scope);
+        login::block_excluded(&mut outcome);
         let lacking = self.block_on_references(&mut outcome);
         let call = lacking.is_empty().then(|| self.call(&outcome)).flatten();
         let mut previews: Vec<_> =
@@ -239,7 +241,9 @@ impl Builder<'_> {
         // The action stays, for whichever of the rule's requests the filter can still catch.
         let unmatchable = (call.is_some() || !previews.is_empty()).then(unmatchable).flatten();
         for outcome in previews.iter_mut().map(|(preview, _)| preview).chain([&mut outcome]) {
-            outcome.block(|_| unmatchable.clone());
+            outcome.block(|kept| {
+                unmatchable.clone().or_else(|| headers::obstacle(kept).filter(|_| !self.inputs.has_shim))
+            });
         }
         let outcome = Arc::new(outcome);
         let intent = self
@@ -271,6 +275,7 @@ impl Builder<'_> {
     }
 
     fn preview(&mut self, mut preview: Outcome<AuthRule>) -> (Outcome<AuthRule>, Option<Call>) {
+        login::block_excluded(&mut preview);
         self.block_on_references(&mut preview);
         let has_a_say = preview.parts().any(|part| part.live().next().is_some());
         let call = has_a_say.then(|| self.call(&preview)).flatten();
@@ -297,7 +302,8 @@ impl Builder<'_> {
 
     fn withholds_secret(&self, outcome: &Outcome<AuthRule>) -> bool {
         let Some(secrets) = &self.inputs.secrets else { return false };
-        outcome.kept().any(|kept| kept.rule.body.secrets().any(|name| secrets.is_withheld(&kept.source.key, name)))
+        login::included(outcome)
+            .any(|kept| kept.rule.body.secrets().any(|name| secrets.is_withheld(&kept.source.key, name)))
     }
 
     /// The tiers to work out in a scope. They never displace a success filter of the same key.
@@ -329,12 +335,13 @@ impl Builder<'_> {
     /// Names are looked up in the merged policy: a pattern may come from another one.
     fn missing(&self, kept: &Kept<'_, AuthRule>, outcome: &Outcome<AuthRule>) -> Option<Arc<Obstacle>> {
         let has = |name: &str, is_such: fn(&Unit) -> bool| {
-            outcome.kept().any(|other| other.rule.name.as_str() == name && is_such(&other.rule.body.unit))
+            login::included(outcome).any(|other| other.rule.name.as_str() == name && is_such(&other.rule.body.unit))
         };
         let undefined = |kind: &str, noun: &str, name: &str| {
             let cause = format!("{} refers to the {noun} {name:?}, which no policy in effect defines", kept.source.key);
             Arc::new(Obstacle { cause, missing: Some(MissingRef::new(kind, &kept.source.key.sibling(name))) })
         };
+        login::exclusion(kept, outcome).is_none().then_some(())?;
         let field = matches!(kept.rule.body.unit, Unit::Session(_)).then_some("login");
         if let Some(field) = field.or(CallSpec::field_of(kept.rule.body.call)).filter(|_| self.inputs.has_shim) {
             return Some(needs_own_filter(&format!("the {field} of {}", kept.source.key)));

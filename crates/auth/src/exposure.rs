@@ -12,6 +12,7 @@ use crate::{
     AuthRule,
     api::Authorization,
     demand::{Demand, Demands, Place},
+    login,
     rule::Unit,
 };
 
@@ -120,7 +121,10 @@ fn without_auth(place: &Place, lost: &LostTargets) -> (Opening, Option<String>) 
 
 fn loophole(outcome: &Outcome<AuthRule>) -> Option<(Opening, String)> {
     let find = |is_such: fn(&Unit) -> bool| outcome.kept().find(|kept| is_such(&kept.rule.body.unit));
-    if !outcome.kept().any(|kept| stops_anonymous(&kept)) {
+    let has_claims = login::included(outcome).any(|kept| {
+        matches!(&kept.rule.body.unit, Unit::Authentication(entry) if entry.anonymous.is_some() && login::adds_claims(entry))
+    });
+    if !outcome.kept().any(|kept| stops_anonymous(&kept, has_claims)) {
         if let Some(kept) = find(|unit| matches!(unit, Unit::Authentication(entry) if entry.anonymous.is_some())) {
             return Some((Opening::Anonymous, format!("{} of {} takes anyone", kept.rule.name, kept.source.key)));
         }
@@ -133,11 +137,11 @@ fn loophole(outcome: &Outcome<AuthRule>) -> Option<(Opening, String)> {
     Some((Opening::When, format!("{} checks only requests with {}", when.source.key, when.rule.body)))
 }
 
-/// An OIDCPolicy goes on to check the token's audience. Of other rules, only one that denies all is known to.
-fn stops_anonymous(kept: &Kept<'_, AuthRule>) -> bool {
+/// An OIDCPolicy does by its audience, unless an anonymous caller `has_claims`. Of other rules, only one that denies all is known to.
+fn stops_anonymous(kept: &Kept<'_, AuthRule>, has_claims: bool) -> bool {
     let Unit::Authorization(entry) = &kept.rule.body.unit else { return false };
-    let is_logins = kept.source.meta.controller().is_some_and(|owner| owner.kind == "OIDCPolicy");
-    entry.common.when.as_ref().is_none_or(Vec::is_empty) && (is_logins || denies_all(entry))
+    entry.common.when.as_ref().is_none_or(Vec::is_empty)
+        && ((login::is_logins(kept) && !has_claims) || denies_all(entry))
 }
 
 fn denies_all(Authorization { pattern_matching, opa, .. }: &Authorization) -> bool {

@@ -3,11 +3,24 @@
 //! The shim replaces a header only under the very name that Envoy has for it, which is in lower case, and only if
 //! Authorino sets it. It cannot remove one. So where no entry has set a header that the caller sent, a last one empties it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use statute_expr::quote;
+use statute_filter_core::backend::may_set_header;
+use statute_status::{Kept, Obstacle};
 
-use crate::api::{Common, Condition, Dynamic, Named, Output};
+use crate::{
+    AuthRule,
+    api::{Common, Condition, Dynamic, Named, Output},
+    rule::Unit,
+};
+
+/// Why Statute's filter would drop a rule's header, if it would.
+pub(crate) fn obstacle(kept: &Kept<'_, AuthRule>) -> Option<Arc<Obstacle>> {
+    let Unit::Header(output) = &kept.rule.body.unit else { return None };
+    let name = output.key_or(kept.rule.name.as_str()).to_ascii_lowercase();
+    (!may_set_header(&name)).then(|| Obstacle::because(format!("the filter cannot set a header named {name:?}")))
+}
 
 /// The entries to write for a policy's success headers.
 pub(crate) fn entries(given: &BTreeMap<&str, &Output>) -> Named<Output> {

@@ -1,16 +1,19 @@
 //! AuthPolicies without a cluster.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use statute_gateway::{Exported, Exports, ExportsByGateway, FilterOverride, Provider, Unsupported, tiers::SharedMap};
 use statute_object::{Objects, Pass};
 use statute_policy::{Offline, OfflineInputs, Policies, RuleSummary};
-use statute_status::{Evidence, Obstacle, Verdicts};
+use statute_status::{Evidence, Obstacle, Target, Verdicts};
 use statute_topology::{GatewayNode, Topology};
 
 use crate::{
     AuthPolicy, AuthRule,
-    demand::{DemandInputs, Demands, PolicyIndexes, bare_listeners},
+    demand::{Demand, DemandInputs, Demands, PolicyIndexes, bare_listeners},
     exposure::{self, Exposure, OpenRule},
 };
 
@@ -93,4 +96,15 @@ pub fn open_rules(
         exposure.open_rules(node)
     };
     topology.gateways().flat_map(of).collect()
+}
+
+/// The paths of the route rules that keep their last auth, or deny every request, since a broken policy has a say there.
+pub fn held_scopes(topology: &Topology, policies: Policies<AuthPolicy>) -> BTreeSet<Vec<Target>> {
+    let indexes = PolicyIndexes::new(policies, &Objects::new(), topology);
+    let places =
+        topology.gateways().flat_map(|node| Demands::new(&DemandInputs::new(node, &indexes), None, &indexes).rules);
+    places
+        .filter(|place| matches!(place.demand, Demand::Hold(_)))
+        .map(|place| place.outcome.scope().path().to_vec())
+        .collect()
 }

@@ -73,6 +73,7 @@ macro_rules! tests {
             login::a_login_ends_on_the_page_that_was_wanted,
             routing::the_rule_that_serves_gives_the_auth,
             routing::a_dropped_rule_opens_nothing,
+            shared::no_tenant_gets_a_caller_past_a_gateways_login,
             shared::a_listener_set_stands_between_its_gateway_and_its_listeners,
             routing::random_routes_never_give_the_weaker_auth
             $(, $file::$case)*

@@ -13,6 +13,7 @@ use crate::{
     auth_config::is_live,
     config::{Chain, chain_of, is_confined},
     demand::{Call, Demand, Hold, Place},
+    login,
     stored::Stored,
 };
 
@@ -249,9 +250,7 @@ impl Hold {
         };
         !self.is_revoked
             && chain.iter().all(is_here)
-            && self
-                .intent
-                .kept()
+            && login::included(&self.intent)
                 .all(|kept| is_broken(&kept.source.key) || chain.contains_key(&kept.source.key.to_string()))
     }
 
