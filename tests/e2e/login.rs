@@ -6,7 +6,7 @@ use futures::future::join_all;
 use prost::Message;
 use serde_json::{Value, json};
 use statute_devcluster::{
-    Controller, IdentityProvider, Port, Quirks,
+    Controller, IdentityProvider, Port, Quirks, Signal,
     client::{Call, Reply, get},
 };
 use statute_filter_core::backend::login::{Cookie, LoginRequest, LoginResponse};
@@ -61,7 +61,7 @@ impl Site {
 
     async fn service(&self, address: SocketAddr) -> Controller {
         let mut command = controller(OIDC);
-        command.arg("--allowed-providers=http://127.0.0.1:*");
+        command.arg("--allowed-providers=http://127.0.0.1:*").arg("--shutdown-delay=1h");
         Controller::login_service(&self.rig.env.cluster, command, address).await.unwrap()
     }
 
@@ -205,6 +205,9 @@ async fn what_is_forged_is_refused(site: &Site) {
     }
     site.provider.set(Quirks { is_unsigned: true, ..Quirks::default() });
     assert_eq!(site.browser(APP).log_in("/app").await.status, 403);
+    // It may have been signed with a new key, and another try may show that.
+    site.provider.set(Quirks { is_unsigned: true, withholds_keys: true, ..Quirks::default() });
+    assert_eq!(site.browser(APP).log_in("/app").await.status, 503);
     site.issue(json!({"groups": ["guests"]}));
     let mut guest = site.browser(APP);
     guest.log_in("/app").await;
@@ -314,7 +317,7 @@ async fn a_session_outlives_its_token(site: &Site, replicas: [SocketAddr; 2], se
 async fn a_login_from_start_to_logout() {
     let (site, second) = (Site::start("envoy").await, Port::reserve().unwrap());
     let (env, replicas) = (&site.rig.env, [site.rig.gateways.login_address(), second.address()]);
-    let services = [site.service(replicas[0]).await, site.service(replicas[1]).await];
+    let mut services = [site.service(replicas[0]).await, site.service(replicas[1]).await];
     let login = "login: {headers: {X-Email: email, x-groups: groups, x-absent: a.b}, exports: {user: sub}}, auth: {claims: {groups: staff}}";
     let limit = "limits: {user: {when: [{predicate: \"request.path == '/app/limited' && auth.login.user == 'ann'\"}], rates: [{limit: 1, window: 1h}]}}";
     let office = any_route("HTTPRoute", "office", &format!("tls {APP}', '{OTHER}"), &rule("office", "", 80));
@@ -336,6 +339,18 @@ async fn a_login_from_start_to_logout() {
     what_is_forged_is_refused(&site).await;
     a_session_outlives_its_token(&site, replicas, &services).await;
 
+    let phases = env.phases(POLICY).await;
+    site.rig.set_running(OIDC, false).await;
+    site.rig.set_running(OIDC, true).await;
+    env.barrier(OIDC).await;
+    env.active(POLICY).await;
+    assert_eq!(env.phases(POLICY).await, phases, "a restart keeps the confirmation");
+
+    // A replica serves on while its pod leaves the Service.
+    services[0].signal(Signal::TERM).unwrap();
+    let is_stopping =
+        async || anyhow::Context::context(services[0].log().contains("stopping").then_some(()), "it is not");
+    statute_devcluster::eventually("the replica", is_stopping).await.unwrap();
     let mut browser = site.browser(APP);
     browser.log_in("/app").await;
     drop(services);
@@ -389,6 +404,19 @@ async fn the_status_says_what_keeps_a_login_from_working() {
     env.delete("Secret shop/client").await;
     location(&browser.open("/auth/logout").await);
     browser.expect(401).await;
+}
+
+#[test]
+fn a_path_that_another_policy_has_is_named() {
+    let base = [crate::manifests::BASE, &crate::routes::gateway("istio", &["web app.test 80"])].join("\n---\n");
+    let login = |name: &str, more: &str| {
+        let provider = format!("provider: {{issuerURL: 'https://id.test', clientID: a, {more}}}, login: {{}}");
+        let own = route(name, "web", &format!("path: {{value: /{name}}}"));
+        format!("{own}\n---\n{}", policy(OIDC, name, &format!("HTTPRoute/{name}"), &provider))
+    };
+    let input = [base, login("a", ""), login("b", "redirectURI: 'http://app.test/auth/other'")].join("\n---\n");
+    let printed = String::from_utf8(statute(&["status", "-f", "-"], input).stdout).unwrap();
+    assert!(printed.contains("holds the logout path app.test/auth/logout"), "{printed}");
 }
 
 #[test]

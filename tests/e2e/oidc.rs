@@ -204,4 +204,9 @@ async fn a_login_that_cannot_work_keeps_its_children_or_closes_its_routes() {
     env.patch(LOGIN, json!({"metadata": {"finalizers": ["kuadrant.io/extensions", "example.com/own"]}})).await;
     env.until(LOGIN, |found| found["metadata"]["finalizers"] == json!(["example.com/own"])).await;
     assert_eq!(env.get("AuthPolicy shop/login").await["spec"], child);
+
+    // The broken one keeps its route, which is the older.
+    env.apply(&[&login("second", "HTTPRoute/b", "")]).await;
+    env.phase("OIDCPolicy shop/second", Phase::Scheduled, "HTTPRoute shop/login-callback takes web.test/auth/callback")
+        .await;
 }

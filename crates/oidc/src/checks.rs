@@ -71,7 +71,7 @@ pub(crate) fn evidence(
         let check = match answers.get(replica).and_then(|answers| answers.get(POLICIES)).map(|answer| &answer.loaded) {
             Some(Ok(Checks(all))) => all.get(&policy.key.to_string()),
             Some(Err(cause)) => {
-                replicas = Gap::worse(replicas, Some(Gap::absence(format!("cannot ask {pod}: {cause}"))));
+                replicas = Gap::worse(replicas, Some(Gap::lag(format!("cannot ask {pod}: {cause}"))));
                 continue;
             }
             None => None,
@@ -87,7 +87,7 @@ pub(crate) fn evidence(
                 configuration = Gap::worse(configuration, Some(Gap::absence(cause.as_str()).refused()));
             }
             None => {
-                replicas = Gap::worse(replicas, Some(Gap::absence(format!("waiting for {pod} to try the provider"))));
+                replicas = Gap::worse(replicas, Some(Gap::lag(format!("waiting for {pod} to try the provider"))));
             }
         }
     }

@@ -105,8 +105,10 @@ impl OidcInputs<'_> {
             route.namespace == policy.key.namespace
                 && self.routes.get(policy, &route.name).is_ok_and(|own| own.is_some())
         };
-        // A route that Kuadrant has made for the policy is not yet marked as ours.
-        let route = site.taken_by(path, is_own, |route| self.is_callback(route) || is_own(route))?;
+        // A broken policy keeps its routes. The guard of a whole listener answers on those too, if it has a session.
+        let answers_anywhere = site.is_under(policy) && policy.rules().iter().any(|rule| rule.body.session.is_some());
+        let route =
+            site.taken_by(path, is_own, |route| is_own(route) || (answers_anywhere && self.is_callback(route)))?;
         Some(Obstacle::because(format!("{} takes {}{path}, which the login needs", route.target(), site.host)))
     }
 

@@ -53,10 +53,14 @@ struct Holders<'a> {
 type Rival = (Key, String);
 
 impl<'a> Holders<'a> {
+    /// `paths` are the callback's, and then any logout's.
     fn claim(&mut self, policy: &Key, site: &Site<'a>, paths: &[&String]) -> Result<(), Rival> {
         let keys = || paths.iter().map(|path| (site.id(), (*path).clone()));
-        if let Some((holder, (_, path))) = keys().find_map(|key| Some((self.on_sites.get(&key)?, key))) {
-            return Err((holder.clone(), format!("the callback {}{path}", site.host)));
+        let mut named = keys().zip(["callback", "logout path"]);
+        if let Some((holder, (_, path), noun)) =
+            named.find_map(|(key, noun)| Some((self.on_sites.get(&key)?, key, noun)))
+        {
+            return Err((holder.clone(), format!("the {noun} {}{path}", site.host)));
         }
         self.on_sites.extend(keys().map(|key| (key, policy.clone())));
         Ok(())

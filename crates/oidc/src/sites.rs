@@ -77,13 +77,13 @@ impl<'a> Site<'a> {
         &self,
         path: &str,
         is_own: impl Fn(&Key) -> bool,
-        is_callback: impl Fn(&Key) -> bool,
+        serves_login: impl Fn(&Key) -> bool,
     ) -> Option<&'a Attachment> {
         let is_here =
             |route: &&Attachment| route.listener.name == self.listener.name && route.hostnames.contains(&self.host);
         let routes = self.gateway.attachments.iter().filter(is_here);
         let own = routes.clone().find(|route| is_own(&route.key)).map(|route| (route.age, route.key.to_string()));
-        routes.filter(|route| !is_callback(&route.key)).find(|route| {
+        routes.filter(|route| !serves_login(&route.key)).find(|route| {
             let is_older = own.as_ref().is_none_or(|own| (route.age, route.key.to_string()) < *own);
             route.rules().iter().flat_map(|rule| &*rule.matches).any(
                 |Match { path: given, method, headers, query, .. }| {

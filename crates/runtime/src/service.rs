@@ -75,8 +75,8 @@ pub fn main_with_service<C: Controller, S: Service>(name: &'static str, version:
 async fn run<S: Service>(version: &str, arguments: Arguments<S::Flags>) -> anyhow::Result<()> {
     let (stop, (client, listener)) = (stop_signal()?, connect(arguments.metrics_addr).await?);
     let (mut watches, registry, mut tasks) = (Watches::default(), Registry::new(), JoinSet::new());
-    let errors =
-        IntCounterVec::new(Opts::new("statute_watch_errors_total", "Failed lists and watches."), &["resource"])?;
+    let errors = Opts::new("statute_watch_errors_total", "Failed lists and watches.").const_label("kind", S::NAME);
+    let errors = IntCounterVec::new(errors, &["resource"])?;
     registry.register(Box::new(errors.clone()))?;
     let service = Arc::new(S::new(arguments.own, &arguments.namespace, client.clone(), &mut watches, &registry)?);
     for watch in watches.iter() {

@@ -42,6 +42,8 @@ pub struct Quirks {
     pub claims: Map<String, Value>,
     /// Whether its tokens have `alg: none`.
     pub is_unsigned: bool,
+    /// Whether it answers 503 for its keys.
+    pub withholds_keys: bool,
     /// Its token endpoint answers only once this is notified.
     pub hold: Option<Arc<Notify>>,
     /// What a client must authenticate with, as `<ID>:<secret>`.
@@ -133,6 +135,7 @@ impl State {
                     "id_token_signing_alg_values_supported": ["ES256", "none"],
                 }),
             ),
+            "/keys" if self.quirks.withholds_keys => reply(503, &Value::Null),
             "/keys" => {
                 let (x, y) = self.key.public_key().as_ref().get(1..)?.split_at_checked(32)?;
                 reply(

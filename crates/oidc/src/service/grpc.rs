@@ -19,7 +19,7 @@ use super::LoginService;
 const MAX_MESSAGE: usize = 256 << 10;
 
 /// A refresh that is cut off loses its session.
-const DRAIN: Duration = Duration::from_secs(25);
+const DRAIN: Duration = Duration::from_secs(20);
 
 fn path(method: Method) -> String {
     format!("/{SERVICE}/{}", method.as_str())

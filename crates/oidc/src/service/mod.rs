@@ -14,7 +14,7 @@ mod registry;
 mod renewals;
 mod steps;
 
-use std::{net::SocketAddr, path::PathBuf, sync::Arc};
+use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use clap::Args;
@@ -57,11 +57,16 @@ pub struct LoginFlags {
     /// The Secret in --namespace with the keys that encrypt cookies. It is made if it does not exist
     #[arg(long, env = "STATUTE_COOKIE_KEYS", default_value = "oidcpolicy-login-keys", value_name = "NAME")]
     cookie_keys: String,
+
+    /// How long to go on taking connections after SIGTERM, while the pod leaves its Service
+    #[arg(long, env = "STATUTE_SHUTDOWN_DELAY", default_value = "5s", value_name = "DURATION", value_parser = statute_policy::go_duration)]
+    shutdown_delay: Duration,
 }
 
 /// Runs the logins of all policies that have `spec.login`.
 pub struct LoginService {
     listen: SocketAddr,
+    shutdown_delay: Duration,
     keyring: Keyring,
     registry: Arc<Registry>,
     renewals: Renewals,
@@ -89,6 +94,7 @@ impl Service for LoginService {
         let fetcher = Fetcher::new(flags.allowed_providers, flags.provider_ca_file.as_deref())?;
         Ok(Self {
             listen: flags.listen,
+            shutdown_delay: flags.shutdown_delay,
             keyring: Keyring::new(Key::new(namespace, flags.cookie_keys), client.clone(), keys, watches),
             registry: Arc::new(Registry::new(client, fetcher, watches)),
             renewals: Renewals::default(),
@@ -109,6 +115,11 @@ impl Service for LoginService {
     async fn run(self: Arc<Self>, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
         let listener = statute_runtime::listen(self.listen)
             .with_context(|| format!("cannot listen on {} (--listen)", self.listen))?;
+        let stop = async {
+            stop.await;
+            tracing::info!(delay = ?self.shutdown_delay, "stopping");
+            tokio::time::sleep(self.shutdown_delay).await;
+        };
         tokio::select! {
             () = grpc::serve(listener, self.clone(), stop) => Ok(()),
             never = self.registry.follow() => match never {},

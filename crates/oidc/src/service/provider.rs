@@ -88,6 +88,22 @@ pub(super) struct Tokens {
     pub(super) grant: Option<Grant>,
 }
 
+impl Tokens {
+    fn new(
+        token: &CoreIdToken,
+        subject: String,
+        response: &CoreTokenResponse,
+        before: Option<&Grant>,
+    ) -> anyhow::Result<Self> {
+        ensure!(before.is_none_or(|before| before.subject == subject), "the renewed token is another user's");
+        let (id_token, renewed) = (token.to_string(), response.refresh_token().map(RefreshToken::secret));
+        let refresh_token = renewed.or(before.map(|before| &before.refresh_token)).cloned();
+        let size = id_token.len() + refresh_token.as_ref().map_or(0, String::len);
+        ensure!(size <= MAX_TOKENS, "the tokens have {size} bytes; the most is {MAX_TOKENS}");
+        Ok(Self { id_token, grant: refresh_token.map(|refresh_token| Grant { subject, refresh_token }) })
+    }
+}
+
 pub(super) enum Failure {
     /// The provider has said no, or what it said cannot be trusted.
     Refused(anyhow::Error),
@@ -194,14 +210,14 @@ impl Provider {
             .set_pkce_verifier(PkceCodeVerifier::new(attempt.verifier.clone()))
             .request_async(&self.fetcher)
             .await?;
-        self.accept(&response, Some(&attempt.nonce), None).await.map_err(Failure::Refused)
+        self.accept(&response, Some(&attempt.nonce), None).await
     }
 
     pub(super) async fn refresh(&self, secret: Option<ClientSecret>, grant: &Grant) -> Result<Tokens, Failure> {
         let (client, token) =
             (self.client(secret).map_err(Failure::Unavailable)?, RefreshToken::new(grant.refresh_token.clone()));
         let response = client.exchange_refresh_token(&token).request_async(&self.fetcher).await?;
-        self.accept(&response, None, Some(grant)).await.map_err(Failure::Refused)
+        self.accept(&response, None, Some(grant)).await
     }
 
     async fn accept(
@@ -209,19 +225,19 @@ impl Provider {
         response: &CoreTokenResponse,
         nonce: Option<&Nonce>,
         before: Option<&Grant>,
-    ) -> anyhow::Result<Tokens> {
-        let token = response.extra_fields().id_token().context("the provider's answer has no ID token")?;
-        let subject = match self.verify(token, self.keys.clone(), nonce) {
-            Ok(subject) => subject,
+    ) -> Result<Tokens, Failure> {
+        let token = response
+            .extra_fields()
+            .id_token()
+            .context("the provider's answer has no ID token")
+            .map_err(Failure::Refused)?;
+        let mut subject = self.verify(token, self.keys.clone(), nonce);
+        if subject.is_err() {
             // The provider may have a new key.
-            Err(_) => self.verify(token, self.fetcher.get(&self.metadata.jwks_uri).await?, nonce)?,
-        };
-        ensure!(before.is_none_or(|before| before.subject == subject), "the renewed token is another user's");
-        let (id_token, renewed) = (token.to_string(), response.refresh_token().map(RefreshToken::secret));
-        let refresh_token = renewed.or(before.map(|before| &before.refresh_token)).cloned();
-        let size = id_token.len() + refresh_token.as_ref().map_or(0, String::len);
-        ensure!(size <= MAX_TOKENS, "the tokens have {size} bytes; the most is {MAX_TOKENS}");
-        Ok(Tokens { id_token, grant: refresh_token.map(|refresh_token| Grant { subject, refresh_token }) })
+            let keys = self.fetcher.get(&self.metadata.jwks_uri).await.map_err(Failure::Unavailable)?;
+            subject = self.verify(token, keys, nonce);
+        }
+        subject.and_then(|subject| Tokens::new(token, subject, response, before)).map_err(Failure::Refused)
     }
 
     /// The subject of a token that is sound, and is meant for this client.
