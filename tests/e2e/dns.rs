@@ -124,6 +124,19 @@ async fn ready_alone_is_not_taken_for_published() {
     env.patch("DNSRecord shop/whole", json!({"status": {"conditions": [ready]}})).await;
     env.active(POLICY).await;
 
+    // A wildcard's authoritative record is that of the name without it. With CoreDNS, one that is not delegated has one too.
+    env.delete(POLICY).await;
+    env.until_gone(RECORD).await;
+    env.apply(&[
+        &gateway("gw", "istio", &["web:web-tls"]).replace("web.test", "'*.web.test'"),
+        &dns("providerRefs: [{name: one}]"),
+    ])
+    .await;
+    env.until(RECORD, |record| record["spec"]["rootHost"] == "*.web.test").await;
+    env.patch("DNSRecord shop/whole", json!({"status": {"conditions": null}})).await;
+    env.patch(RECORD, json!({"status": {"conditions": [ready], "zoneID": "authoritative-record-1"}})).await;
+    env.phase(POLICY, Phase::Pending, "to report on the authoritative DNSRecord shop/whole").await;
+
     env.patch(RECORD, json!({"status": {"conditions": [condition("Ready", "False", "MemberOfInactiveGroup", "")]}}))
         .await;
     env.phase(POLICY, Phase::Scheduled, "stands by").await;

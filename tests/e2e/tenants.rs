@@ -23,6 +23,10 @@ async fn requests_on_a_shared_gateway() {
     rig.reset().await;
     cases::a_tenant_past_its_share_is_denied_and_its_neighbour_is_served(&rig).await;
     rig.reset().await;
+    rig.set_running(OIDC, true).await;
+    cases::no_tenant_gets_a_caller_past_a_gateways_login(&rig).await;
+    rig.set_running(OIDC, false).await;
+    rig.reset().await;
     rig.set_running(AUTH, false).await;
     let _confining = rig.env.start(AUTH, &["--confine-secrets"]).await;
     cases::a_policy_uses_only_the_secrets_that_are_granted_to_it(&rig).await;
@@ -100,6 +104,20 @@ async fn every_kind_targets_a_listener_set_once_its_crd_appears() {
         json!([record["metadata"]["namespace"], record["spec"]["providerRef"]["name"]]),
         json!(["shop", "ours"])
     );
+    // A policy that would take the listener over, and is blocked, leaves the Gateway's record in place.
+    let unprobed = "healthCheck: {path: /health, port: 80, protocol: HTTP}";
+    env.patch("Gateway shop/gw", json!({"status": {"addresses": [{"value": "::1"}]}})).await;
+    env.barrier(DNS).await;
+    let before = env
+        .until(&format!("DNSRecord shop/{}", record["metadata"]["name"].as_str().unwrap()), |found| {
+            found["spec"]["endpoints"][0]["recordType"] == "AAAA"
+        })
+        .await;
+    env.apply(&[&in_team(&policy(DNS, "blocked", "ListenerSet/set", unprobed))]).await;
+    env.phase("DNSPolicy team/blocked", Phase::Scheduled, "cannot probe").await;
+    env.barrier(DNS).await;
+    assert_eq!(only("DNSRecord").await["metadata"]["uid"], before["metadata"]["uid"]);
+
     let theirs = in_team(&object(
         "cert-manager.io/v1",
         "Certificate",

@@ -224,7 +224,9 @@ async fn every_secret_gets_a_certificate_whose_name_then_stays() {
         yaml(&blocking.to_string().replace(r#""controller":true"#, r#""controller":true,"blockOwnerDeletion":true"#)),
     )
     .await;
-    env.apply(&[&gateway("a-b", "istio", &["a:two", "c:two", "d:two"]), &tls("own", "a-b#d", "2h")]).await;
+    env.apply(&[&tls("own", "a-b#d", "2h")]).await;
+    env.phase("TLSPolicy shop/own", Phase::Unscheduled, "").await;
+    env.apply(&[&gateway("a-b", "istio", &["a:two", "c:two", "d:two"])]).await;
     env.phase("TLSPolicy shop/own", Phase::Scheduled, "shop/a-b fills the Secret shop/two with another certificate")
         .await;
     let found = env.until(&name, |found| found["spec"]["dnsNames"] == json!(["c.test", "a.test"])).await;
@@ -233,4 +235,39 @@ async fn every_secret_gets_a_certificate_whose_name_then_stays() {
     env.until(&name, |found| found["spec"]["dnsNames"] == json!(["c.test", "a.test", "d.test"])).await;
     env.active("TLSPolicy shop/a-b").await;
     assert_eq!(names().await, before);
+
+    // Its Certificate keeps its name when the listener that has it gets another hostname.
+    env.apply(&[&gateway("a-b", "istio", &["a:two", "c:two", "d:two"]).replace("c.test", "new.test")]).await;
+    env.until(&name, |found| found["spec"]["dnsNames"] == json!(["new.test", "a.test", "d.test"])).await;
+    env.barrier(TLS).await;
+    assert_eq!(names().await, before);
+}
+
+#[tokio::test]
+async fn a_slip_takes_no_name_out_of_a_shared_certificate() {
+    let env = TestEnv::new().await;
+    let controller = env.start(TLS, &[]).await;
+    let spelled_out = tls("b", "gw#b", "2h").replace("{name: ca", "{kind: Issuer, group: cert-manager.io, name: ca");
+    env.apply(&[BASE, ISSUER, &gateway("gw", "istio", &["a:both", "b:both"]), &tls("a", "gw#a", "2h")]).await;
+    env.active("TLSPolicy shop/a").await;
+    for (policy, phase) in [
+        (spelled_out, Phase::ActiveProtect),
+        (tls("b", "gw#b", "1s"), Phase::Rejected),
+        (tls("b", "gw#typo", "2h"), Phase::Unscheduled),
+        (tls("b", "gw#b", "3h"), Phase::Scheduled),
+    ] {
+        env.apply(&[&policy]).await;
+        env.phase("TLSPolicy shop/b", phase, "").await;
+        env.barrier(TLS).await;
+        assert_eq!(
+            env.get("Certificate shop/gw-a").await["spec"]["dnsNames"],
+            json!(["a.test", "b.test"]),
+            "{phase:?}"
+        );
+    }
+    // A target that stays lost keeps it for no longer than the grace period.
+    drop(controller);
+    env.apply(&[&tls("b", "gw#typo", "2h")]).await;
+    let _controller = env.start(TLS, &["--grace-period=1s"]).await;
+    env.until("Certificate shop/gw-a", |found| found["spec"]["dnsNames"] == json!(["a.test"])).await;
 }

@@ -33,7 +33,7 @@ impl DnsOperator {
             env.cluster.install_permissive(probes).await.unwrap();
         }
         let mut command = Command::new(program("dns-operator"));
-        command.args(["--provider=inmemory,endpoint", "--min-requeue-time=200ms", "--log-mode=production"]);
+        command.args(["--provider=inmemory,endpoint,coredns", "--min-requeue-time=200ms", "--log-mode=production"]);
         command
             .args(["metrics", "health-probe", "pprof"].map(|server| format!("--{server}-bind-address=0")))
             .args(flags);
@@ -138,4 +138,27 @@ async fn the_zone_is_as_the_status_says() {
 
     operator.run(&env, &["--group=passive"]).await;
     env.phase(POLICY, Phase::Scheduled, "stands by").await;
+}
+
+#[tokio::test]
+#[ignore = "needs STATUTE_REAL_PROGRAMS"]
+async fn a_wildcard_is_confirmed_by_its_authoritative_record() {
+    let (env, operator) = (TestEnv::new().await, DnsOperator::default());
+    let _controller = env.start(DNS, &[]).await;
+    operator.run(&env, &[]).await;
+    let wildcard = shop("istio").replace("web.test", "'*.web.example.com'");
+    env.apply(&[&wildcard, PROVIDER, &policy(DNS, "p", "Gateway/gw", "delegate: true")]).await;
+    env.active(POLICY).await;
+    assert_eq!(operator.zone(), ["*.web.example.com A 192.0.2.1".to_owned()].into());
+    operator.release(&env).await;
+
+    // With CoreDNS there is such a record without `delegate`.
+    let core = "{apiVersion: v1, kind: Secret, type: kuadrant.io/coredns, stringData: {ZONES: example.com},
+        metadata: {name: core, namespace: shop}}";
+    env.apply(&[core, &policy(DNS, "p", "Gateway/gw", "providerRefs: [{name: core}]")]).await;
+    env.active(POLICY).await;
+    let zone = env.get("DNSRecord shop/gw-web").await["status"]["zoneID"].take();
+    operator.set(StandInMode::Paused);
+    env.patch(&format!("DNSRecord shop/{}", zone.as_str().unwrap()), json!({"status": {"conditions": null}})).await;
+    env.phase(POLICY, Phase::Pending, "to report on the authoritative DNSRecord").await;
 }

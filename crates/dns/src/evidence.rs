@@ -9,6 +9,9 @@ use crate::record::{DnsRecord, RecordStatus};
 
 const AUTHORITATIVE: &str = "kuadrant.io/authoritative-record";
 
+/// How the name of such a record begins. A record that is copied into it has that name as its zone.
+const AUTHORITATIVE_NAME: &str = "authoritative-record-";
+
 /// What is lacking before a record is published at this generation, or what blocks it.
 pub(crate) fn awaited(
     address: &Address,
@@ -38,7 +41,8 @@ pub(crate) fn awaited(
     let is_secondary = spec.delegate && !status.has_published();
     let silence = (is_secondary && status.remote_record_statuses.is_empty())
         .then(|| Gap::absence(format!("waiting for a primary cluster to report on {address}")));
-    let elsewhere = if spec.delegate && !is_secondary { authoritative(address, record, all) } else { silence };
+    let is_copied = (spec.delegate && !is_secondary) || status.zone_id.starts_with(AUTHORITATIVE_NAME);
+    let elsewhere = if is_copied { authoritative(address, record, all) } else { silence };
     let remote = status
         .remote_record_statuses
         .iter()
@@ -47,15 +51,13 @@ pub(crate) fn awaited(
 }
 
 /// A primary cluster only copies a delegated record into the authoritative one for its host, which is what is published.
+/// With the provider `coredns`, that goes for every record.
 fn authoritative(delegated: &Address, record: &DnsRecord, all: &Objects<DnsRecord>) -> Option<Gap> {
     let beside = statute_object::within(all, &delegated.key.namespace);
     let mut candidates = beside.filter(|(_, found)| found.meta.labels.contains_key(AUTHORITATIVE));
+    let host = record.spec.root_host.as_str().trim_start_matches("*.");
     let found = candidates.find_map(|(key, found)| {
-        Some((
-            key,
-            found.meta.generation,
-            found.readable().filter(|body| body.spec.root_host == record.spec.root_host)?,
-        ))
+        Some((key, found.meta.generation, found.readable().filter(|body| body.spec.root_host.as_str() == host)?))
     });
     let Some((key, generation, found)) = found else {
         return Some(Gap::absence(format!(

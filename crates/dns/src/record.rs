@@ -34,6 +34,10 @@ impl ListenerResource for DnsRecord {
         ""
     }
 
+    fn is_taken_up(&self) -> bool {
+        !self.status.zone_id.is_empty() || !self.status.remote_record_statuses.is_empty()
+    }
+
     fn whole_spec(&self) -> Option<&Canonical> {
         Some(self.spec.whole())
     }
@@ -111,7 +115,7 @@ pub(crate) struct RecordStatus {
     pub(crate) conditions: Vec<Condition>,
     provider_ref: Pinned,
     #[serde(rename = "zoneID")]
-    zone_id: String,
+    pub(crate) zone_id: String,
     observed_generation: i64,
     /// On a secondary cluster, what each primary says.
     pub(crate) remote_record_statuses: BTreeMap<String, RecordStatus>,

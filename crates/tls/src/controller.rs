@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use statute_object::{Address, Body, Key, Meta, Object, Pass, Reports};
+use statute_object::{Address, Body, Grace, Key, Meta, Object, Pass, Reports};
 use statute_owned::listener::{ListenerInputs, ListenerReconciler};
 use statute_policy::{Cache, Controller, Flags, NoFlags, Policies, PolicyKind, Report, TopologyCache, Watches};
 use statute_status::{Gap, MissingRef, Obstacle, Policy};
+use statute_topology::Hostname;
 
 use crate::{
     Template, TlsPolicy,
@@ -16,7 +17,11 @@ use crate::{
 
 /// Programs cert-manager's Certificates.
 #[derive(Debug)]
-pub struct TlsController(ListenerReconciler);
+pub struct TlsController {
+    listeners: ListenerReconciler,
+    /// By Secret and hostname, how long a shared Certificate has had a name that no policy asks for.
+    unclaimed: Grace<(Key, Hostname)>,
+}
 
 /// What the controller watches.
 pub struct TlsCaches {
@@ -43,7 +48,7 @@ impl Controller for TlsController {
     }
 
     fn lead(caches: &TlsCaches) -> Self {
-        Self(ListenerReconciler::new(caches.grace_period))
+        Self { listeners: ListenerReconciler::new(caches.grace_period), unclaimed: Grace::new(caches.grace_period) }
     }
 
     fn reconcile(
@@ -61,30 +66,34 @@ impl Controller for TlsController {
             topology: &topology,
             stored: &certificates,
         };
-        let ((secrets, listeners), mut gaps) = (Secrets::new(&topology, &policy_index, &certificates), BTreeMap::new());
-        let (verdicts, coverage) = self.0.reconcile(&inputs, &listeners, pass, |objects, policy, template, pass| {
-            let listener = objects.post;
-            let clash = || {
-                listeners::filled_by_another(listener, &certificates)
-                    .filter(|_| policy.key.namespace != listener.parent().namespace)
-            };
-            secrets.obstacle(listener, policy).or_else(clash).map_or(Ok(()), Err)?;
-            let (trouble, mut worst) = (caches.issuer(policy, template)?, None);
-            for (name, secret) in objects.names.iter().zip(&listener.parts) {
-                let key = listener.parent().sibling(*secret);
-                let spec = template.for_secret(secret, secrets.names(&key));
-                let stored = objects.put(name, policy, &spec, |found| found.spec.means(&spec), pass);
-                let gap = stored.map_or_else(Some, |(address, meta, found)| {
-                    awaited(&address, meta.generation, found, trouble.as_deref())
-                });
-                worst = Gap::worse(worst, gap.clone());
-                gaps.insert(key, gap);
-            }
-            secrets.borrowed(listener).iter().try_fold(worst, |worst, key| {
-                let blocked = || Obstacle::because(format!("the listener that fills the Secret {key} is blocked"));
-                Ok(Gap::worse(worst, gaps.get(key).ok_or_else(blocked)?.clone()))
-            })
-        });
+        let is_in_grace = |secret: &Key, name: &Hostname| self.unclaimed.lasts((secret.clone(), name.clone()), pass);
+        let (secrets, listeners) = Secrets::new(&topology, &policy_index, &certificates, is_in_grace);
+        self.unclaimed.sweep();
+        let mut gaps = BTreeMap::new();
+        let (verdicts, coverage) =
+            self.listeners.reconcile(&inputs, &listeners, pass, |objects, policy, template, pass| {
+                let listener = objects.post;
+                let clash = || {
+                    listeners::filled_by_another(listener, &certificates)
+                        .filter(|_| policy.key.namespace != listener.parent().namespace)
+                };
+                secrets.obstacle(listener, policy).or_else(clash).map_or(Ok(()), Err)?;
+                let (trouble, mut worst) = (caches.issuer(policy, template)?, None);
+                for (name, secret) in objects.names.iter().zip(&listener.parts) {
+                    let key = listener.parent().sibling(*secret);
+                    let spec = template.for_secret(secret, secrets.names(&key));
+                    let stored = objects.put(name, policy, &spec, |found| found.spec.means(&spec), pass);
+                    let gap = stored.map_or_else(Some, |(address, meta, found)| {
+                        awaited(&address, meta.generation, found, trouble.as_deref())
+                    });
+                    worst = Gap::worse(worst, gap.clone());
+                    gaps.insert(key, gap);
+                }
+                secrets.borrowed(listener).iter().try_fold(worst, |worst, key| {
+                    let blocked = || Obstacle::because(format!("the listener that fills the Secret {key} is blocked"));
+                    Ok(Gap::worse(worst, gaps.get(key).ok_or_else(blocked)?.clone()))
+                })
+            });
         Report::new(verdicts, coverage)
     }
 }

@@ -22,7 +22,7 @@ impl Offline for TlsPolicy {
 /// Judges policies as if cert-manager and every issuer existed and confirmed at once.
 pub fn judge(topology: &Topology, policies: Policies<TlsPolicy>) -> Verdicts<Template> {
     let policy_index = topology.policy_index(policies);
-    let (secrets, listeners) = Secrets::new(topology, &policy_index, &Objects::new());
+    let (secrets, listeners) = Secrets::new(topology, &policy_index, &Objects::new(), |_, _| false);
     let outcomes = listeners.into_iter().map(|listener| {
         let mut outcome = policy_index.outcome(&listener.scope);
         outcome.block(|kept| secrets.obstacle(&listener, kept.source));

@@ -15,6 +15,11 @@ pub trait ListenerResource: Body {
     /// Which of its listener's [`ListenerTarget::parts`] it is for.
     fn part(&self) -> &str;
 
+    /// Whether its backend has taken it up, so that what another namespace's policy made for the listener can go.
+    fn is_taken_up(&self) -> bool {
+        true
+    }
+
     /// Its whole spec. Without that, a default that admission adds cannot be told from an edit by hand.
     fn whole_spec(&self) -> Option<&Canonical> {
         None

@@ -77,6 +77,11 @@ impl ListenerTarget<'_> {
     pub(super) fn annotation(&self) -> String {
         format!("{}/{}", self.site.key().name, self.name)
     }
+
+    /// Whether a stored object names this listener as its own, if it names any.
+    pub fn is_named_by(&self, object: &Meta) -> Option<bool> {
+        Some(*object.annotations.get(LISTENER)? == self.annotation())
+    }
 }
 
 /// The Gateway or the ListenerSet that a stored object's listener is in.
@@ -104,8 +109,7 @@ fn digested(Placed { listener, namespace }: &Placed<'_>, part: &str) -> Key {
 
 /// Kuadrant's objects do not say which listener they are for, but their hostname does.
 fn is_for(object: &Object<impl ListenerResource>, Placed { listener, .. }: &Placed<'_>) -> bool {
-    match object.meta.annotations.get(LISTENER) {
-        Some(annotation) => *annotation == listener.annotation(),
-        None => object.readable().is_some_and(|found| found.serves(listener.hostname)),
-    }
+    listener
+        .is_named_by(&object.meta)
+        .unwrap_or_else(|| object.readable().is_some_and(|found| found.serves(listener.hostname)))
 }

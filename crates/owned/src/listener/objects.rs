@@ -32,6 +32,11 @@ fn is_ours_or_kuadrants(meta: &Meta) -> bool {
             && meta.has_label(("app.kubernetes.io/managed-by", "kuadrant-operator")))
 }
 
+/// That of the policy that controls an object.
+fn policy_uid(meta: &Meta) -> Option<&str> {
+    foreign_policy(meta).or(meta.controller().map(|owner| &*owner.uid))
+}
+
 impl<'a, R, W: ListenerResource> ListenerObjects<'a, R, W> {
     /// The object of this name, if there is one, or why it cannot be used.
     pub fn stored(&self, name: &Key) -> Result<Option<&'a Object<W>>, Gap> {
@@ -83,12 +88,21 @@ impl<'a, R, W: ListenerResource> ListenerObjects<'a, R, W> {
         self.present().chain(keys.filter_map(|key| Some(&self.inputs.stored.get(&key)?.meta)))
     }
 
+    /// Of those, the ones whose policy is still on the listener or above it.
+    pub(super) fn claimed(&self) -> impl Iterator<Item = &'a Meta> {
+        self.present_anywhere().filter(|meta| self.claimants().any(|policy| policy_uid(meta) == Some(&policy.meta.uid)))
+    }
+
+    /// Whether the backend has taken up each of the objects.
+    pub(super) fn are_taken_up(&self) -> bool {
+        let is_taken_up =
+            |name| self.inputs.stored.get(name).and_then(|stored| stored.readable()).is_some_and(W::is_taken_up);
+        self.names.iter().all(is_taken_up)
+    }
+
     /// The policies that last controlled the objects, unless those are gone or going.
     pub(super) fn last_owners(&self) -> impl Iterator<Item = &'a Arc<Policy<R>>> {
-        let controllers = self
-            .present_anywhere()
-            .filter_map(|meta| foreign_policy(meta).or(meta.controller().map(|owner| &*owner.uid)));
-        controllers.filter_map(|owner| {
+        self.present_anywhere().filter_map(policy_uid).filter_map(|owner| {
             self.inputs
                 .roster
                 .by_name()

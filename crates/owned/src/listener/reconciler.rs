@@ -71,6 +71,10 @@ impl ListenerReconciler {
                 .kept()
                 .next()
                 .map(|kept| blocker.map_or_else(|| program(&objects, kept.source, &kept.rule.body, pass), Err));
+            // What another namespace's policy has made serves until this one's can.
+            if matches!(result, Some(Err(_))) || !objects.are_taken_up() {
+                wanted.extend(objects.claimed().map(Meta::key));
+            }
             match result.transpose() {
                 Ok(gap) => drop(gaps.insert(listener_target.scope.path(), gap.flatten())),
                 Err(obstacle) => {
