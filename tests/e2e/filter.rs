@@ -163,6 +163,31 @@ async fn a_takeover_waits_for_tracing_and_for_another_image_but_not_for_a_log_le
 }
 
 #[tokio::test]
+async fn a_takeover_compares_the_services_that_are_called_and_the_image_that_will_run() {
+    let env = TestEnv::new().await;
+    let kuadrants = |timeout: &str| {
+        let service = |name, timeout| {
+            format!("{name}: {{type: ratelimit, endpoint: limits, failureMode: allow, timeout: {timeout}}}")
+        };
+        let services = [service("ratelimit-service", timeout), service("ratelimit-check-service", "5s")].join(", ");
+        let set = "{name: x, routeRuleConditions: {hostnames: [web.test]}, actions: [{service: ratelimit-service, scope: x}]}";
+        let code = "{type: Image, image: {url: 'mirror.test/shim:1'}}";
+        let spec = format!(
+            "targetRefs: [{{group: gateway.networking.k8s.io, kind: Gateway, name: gw}}], \
+             wasm: [{{code: {code}, config: {{services: {{{services}}}, actionSets: [{set}]}}}}]"
+        );
+        object("gateway.envoyproxy.io/v1alpha1", "EnvoyExtensionPolicy", "kuadrant-gw", &spec)
+            .replace("namespace: shop", "namespace: shop, labels: {kuadrant.io/managed: 'true'}")
+    };
+    let module = "{apiVersion: v1, kind: ConfigMap, metadata: {name: filter-module, namespace: statute-system}, data: {image: mirror.test/filter:1}}";
+    env.apply(&[&shop("envoy"), module, &kuadrants("100ms"), &limit("a", 1)]).await;
+    let _controller = env.start(RATE_LIMIT, &[]).await;
+    env.phase(A, Phase::Pending, "since it runs mirror.test/shim:1").await;
+    env.apply(&[&kuadrants("1s")]).await;
+    env.phase(A, Phase::Pending, "since its timeouts or failure modes differ").await;
+}
+
+#[tokio::test]
 async fn nobody_elses_filter_or_auth_is_ever_dropped() {
     let env = TestEnv::new().await;
     env.apply(&[

@@ -51,12 +51,14 @@ impl Installation<'_> {
                 self.cluster(source).1.is_some_and(|cluster| cluster.content.has_tls)
                     && !self.implementation().uses_mtls(source, &settings)
             };
+            // Where proxies fetch a module, wasm-shim serves until they have.
+            let runs_shim = self.wanted_module().is_none() || self.implementation().proxies_fetch_modules();
             let takeover = Takeover {
                 calls: filter.content.calls.as_ref(),
                 config: filter.content.config.as_ref(),
                 fragments,
                 settings: &settings,
-                image: filter.content.image.as_deref().filter(|_| self.wanted_module().is_none()),
+                image: filter.content.image.as_deref().filter(|_| runs_shim),
                 loses_tls: Source::ALL.into_iter().any(loses_tls),
                 accept_loss,
             };

@@ -67,6 +67,7 @@ pub(crate) struct Ancestor {
 
 #[derive(Debug, PartialEq, Eq, Deserialize)]
 pub(crate) struct AncestorRef {
+    pub(crate) namespace: Option<Arc<str>>,
     pub(crate) name: Arc<str>,
 }
 

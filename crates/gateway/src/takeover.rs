@@ -56,7 +56,7 @@ pub(crate) struct Takeover<'a> {
     pub(crate) config: Option<&'a Config>,
     pub(crate) fragments: &'a BTreeMap<Source, &'a Fragment>,
     pub(crate) settings: &'a Settings,
-    /// The image that it runs, if it names one and we are to stay on wasm-shim.
+    /// The image that it runs, if it names one and ours would run wasm-shim too.
     pub(crate) image: Option<&'a str>,
     /// Whether one of its clusters speaks mTLS where ours would not.
     pub(crate) loses_tls: bool,

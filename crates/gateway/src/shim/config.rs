@@ -180,9 +180,11 @@ impl Config {
         self.action_sets.iter().flat_map(|set| set.actions.iter())
     }
 
-    /// Whether its services wait and fail as these settings would have them.
+    /// Whether the services that it calls wait and fail as these settings would have them.
     pub(crate) fn agrees_with(&self, settings: &Settings) -> bool {
-        self.services.known.iter().all(|(service, endpoint)| {
+        let is_called =
+            |service: &Service| self.actions().filter_map(Action::call).any(|call| call.service == *service);
+        self.services.known.iter().filter(|(service, _)| is_called(service)).all(|(service, endpoint)| {
             let ours = Endpoint::new(*service, settings);
             (endpoint.failure_mode, go_duration(&endpoint.timeout)) == (ours.failure_mode, go_duration(&ours.timeout))
         })

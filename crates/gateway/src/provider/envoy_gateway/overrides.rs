@@ -90,14 +90,20 @@ impl From<ExtensionSpec> for Extension {
 }
 
 /// Someone else's EnvoyExtensionPolicy.
+#[derive(Clone, Copy)]
 struct ForeignPolicy<'a> {
     key: &'a Key,
     extension: &'a Extension,
-    /// Whether Envoy Gateway reports on it for this Gateway.
-    is_reported: bool,
+    /// Whether its selectors may count in other namespaces. That takes a grant, which only Envoy Gateway's reports show.
+    may_reach_out: bool,
 }
 
 impl ForeignPolicy<'_> {
+    /// The same, where Envoy Gateway does or does not report that ours has lost.
+    fn where_ours_has_lost(self, has_lost: bool) -> Self {
+        Self { may_reach_out: self.may_reach_out && has_lost, ..self }
+    }
+
     /// Whether it targets an object as a whole, or with `section` given, that part of it.
     fn targets(&self, kind: &str, object: &Key, labels: &Labels, section: Option<&Arc<str>>) -> bool {
         let is_beside = object.namespace == self.key.namespace;
@@ -105,8 +111,8 @@ impl ForeignPolicy<'_> {
             is_beside && target.kind == kind && target.name == object.name && target.section_name.as_ref() == section
         };
         let by_labels = |selector: &TargetSelector| {
-            // To reach another namespace it needs a grant, which Envoy Gateway's report shows that it has.
-            let reaches_out = self.is_reported && selector.namespaces.as_ref().is_some_and(|only| only.from != "Same");
+            let reaches_out =
+                self.may_reach_out && selector.namespaces.as_ref().is_some_and(|only| only.from != "Same");
             (is_beside || reaches_out) && selector.kind == kind && selector.labels.selects(labels.iter())
         };
         self.extension.targets.iter().any(by_name)
@@ -149,6 +155,9 @@ pub(super) fn find(
     ours: Option<(&Meta, &[Ancestor])>,
     all: &Objects<ExtensionTargets>,
 ) -> Option<FilterOverride> {
+    // The last report counts even if it is of an earlier generation: our own edits do not end an override.
+    let of_ours = |r#type| ours.and_then(|(_, ancestors)| status::reports(ancestors, node)?.get(r#type));
+    let is_conflicted = of_ours("Accepted").is_some_and(|accepted| accepted.reason == "Conflicted");
     let mut others = Vec::new();
     for (key, policy) in all.iter().filter(|(key, _)| **key != filter.key) {
         // Anybody can copy our label, so it counts only on what could be the filter of another Gateway.
@@ -156,10 +165,17 @@ pub(super) fn find(
             |body: &ExtensionTargets| policy.meta.is_ours() && body.spec.is_for_other_than(node.key(), key);
         let Some(body) = policy.readable().filter(|body| !is_other_filter(body)) else { continue };
         let reports = status::reports(&body.status.ancestors, node);
-        let foreign = ForeignPolicy { key, extension: &body.spec, is_reported: reports.is_some() };
+        let foreign = ForeignPolicy { key, extension: &body.spec, may_reach_out: reports.is_some() };
         // Of two on a whole Gateway, the older wins.
         let is_older = ours.is_none_or(|(ours, _)| (policy.meta.age(), key) < (ours.age(), &filter.key));
-        if is_older && foreign.targets("Gateway", node.key(), &node.gateway.meta.labels, None) {
+        if is_older
+            && foreign.where_ours_has_lost(is_conflicted).targets(
+                "Gateway",
+                node.key(),
+                &node.gateway.meta.labels,
+                None,
+            )
+        {
             let obstacle = Obstacle::because(format!(
                 "the older EnvoyExtensionPolicy {key} holds Gateway {}, and Envoy Gateway takes only one there, so {filter} \
                  does not run; delete it, or move it to routes and give it a mergeType",
@@ -172,9 +188,7 @@ pub(super) fn find(
             others.push(foreign);
         }
     }
-    // The last report counts even if it is of an earlier generation: our own edits do not end the override.
-    let overridden = ours.and_then(|(_, ancestors)| status::reports(ancestors, node)?.get("Overridden"));
-    let reported = overridden.filter(|report| report.holds()).map(|report| Reported::parse(&report.message));
+    let reported = of_ours("Overridden").filter(|report| report.holds()).map(|report| Reported::parse(&report.message));
     if reported.is_none() && others.is_empty() {
         return None;
     }
@@ -203,7 +217,9 @@ impl OverrideInputs<'_> {
         let Self { filter, gateway, by_target, reported } = self;
         let parent = route.listener.listener_set().map_or(*gateway, |(set, ..)| set);
         let near = [Some(parent.clone()), Some(route.key.clone()), None];
-        let mut others: Vec<_> = near.iter().filter_map(|target| by_target.get(target)).flatten().copied().collect();
+        let is_named = reported.as_ref().is_some_and(|reported| reported.names(gateway, route));
+        let others = near.iter().filter_map(|target| by_target.get(target)).flatten();
+        let mut others: Vec<_> = others.map(|foreign| foreign.where_ours_has_lost(is_named)).collect();
         others.sort_by_key(|foreign| foreign.key);
         let on_listener = others.iter().find(|foreign| match route.listener.listener_set() {
             Some((set, labels, section)) => {
@@ -225,8 +241,9 @@ impl OverrideInputs<'_> {
         }
         // The report names a whole route for a policy on one of its rules.
         let is_explained =
-            |foreign: &&ForeignPolicy<'_>| route.rules().iter().any(|rule| foreign.is_on_route(route, Some(rule)));
-        reported.as_ref().filter(|reported| reported.names(gateway, route) && !others.iter().any(is_explained))?;
-        Some(Obstacle::because(format!("Envoy Gateway reports that another EnvoyExtensionPolicy overrides {filter}")))
+            |foreign: &ForeignPolicy<'_>| route.rules().iter().any(|rule| foreign.is_on_route(route, Some(rule)));
+        (is_named && !others.iter().any(is_explained)).then(|| {
+            Obstacle::because(format!("Envoy Gateway reports that another EnvoyExtensionPolicy overrides {filter}"))
+        })
     }
 }

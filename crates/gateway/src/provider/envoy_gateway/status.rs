@@ -8,7 +8,9 @@ use crate::resource::{Ancestor, GatewayResource};
 
 pub(super) fn reports<'a>(ancestors: &'a [Ancestor], node: &GatewayNode) -> Option<&'a Reports> {
     let ancestor = ancestors.iter().find(|ancestor| {
-        ancestor.gateway.name == node.key().name && Some(&ancestor.controller_name) == node.controller.as_ref()
+        ancestor.gateway.name == node.key().name
+            && ancestor.gateway.namespace.as_ref().is_none_or(|namespace| *namespace == node.key().namespace)
+            && Some(&ancestor.controller_name) == node.controller.as_ref()
     })?;
     Some(&ancestor.conditions)
 }
