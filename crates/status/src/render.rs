@@ -84,9 +84,13 @@ impl<R> Verdict<R> {
                 None => None,
             },
         };
+        // The status may have no room for all its rivals.
+        let has_lost_to_override = || tally.lost.keys().any(|(_, strategy)| !is_default(*strategy));
         let unhealthy = match phase {
             Phase::ActiveMonitor | Phase::ActiveProtect => return status,
-            Phase::Overridden if status.is_replaced_default() && !tally.has_lost_to_peer => return status,
+            Phase::Overridden if status.is_replaced_default() && !tally.has_lost_to_peer && !has_lost_to_override() => {
+                return status;
+            }
             Phase::Overridden | Phase::Rejected => STALLED,
             Phase::Unscheduled | Phase::Scheduled | Phase::Pending => RECONCILING,
         };
@@ -188,7 +192,6 @@ impl PolicyStatus {
     /// Whether it is a default above routes that has lost everything, and only to narrower policies. That is the usual life
     /// of a deny-all, and no fault.
     pub fn is_replaced_default(&self) -> bool {
-        let is_default = |strategy| matches!(strategy, MergeStrategy::AtomicDefaults | MergeStrategy::PatchDefaults);
         let is_route =
             |entry: &AncestorStatus| entry.ancestor_ref.kind.as_deref().is_some_and(|kind| kind.ends_with("Route"));
         self.phase == Some(Phase::Overridden)
@@ -241,6 +244,10 @@ impl Stamp {
 
 fn short(missing: MissingRef) -> MissingRef {
     MissingRef { name: clip(&missing.name, MAX_NAME).into_owned(), ..missing }
+}
+
+fn is_default(strategy: MergeStrategy) -> bool {
+    matches!(strategy, MergeStrategy::AtomicDefaults | MergeStrategy::PatchDefaults)
 }
 
 fn rivalries(kind: &str, rivals: &Rivals<'_>) -> Vec<Rivalry> {
