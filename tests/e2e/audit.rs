@@ -8,7 +8,7 @@ use statute_status::Phase;
 
 use crate::{
     manifests::{BASE, gateway, policy, route, shop},
-    test_env::{AUTH, OIDC, TestEnv, statute, until_metric},
+    test_env::{AUTH, OIDC, TestEnv, said, statute, until_metric},
 };
 
 const PROVIDER: &str = "provider: {issuerURL: 'https://id.test', clientID: c}";
@@ -22,9 +22,32 @@ fn each_open_rule_is_listed_with_its_reason_and_only_an_unmeant_one_fails() {
     let marked =
         login("HTTPRoute/a").replace("{name: b,", "{name: b, annotations: {statute.kuadrant.io/public: docs},");
     let elsewhere = login("Gateway/gw").replace("istio.io/gateway-controller", "example.com/other");
-    let exits = [login("Gateway/gw"), login("HTTPRoute/a"), marked, String::new(), route("a"), elsewhere];
+    let claims = "rules: {authentication: {any: {anonymous: {}, overrides: {aud: {value: c}}}}}";
+    let claimed = [login("Gateway/gw"), policy(AUTH, "a", "HTTPRoute/a", claims)].join("\n---\n");
+    let exits = [login("Gateway/gw"), login("HTTPRoute/a"), marked, String::new(), route("a"), elsewhere, claimed];
     assert_eq!(output.status.code(), Some(1));
-    assert_eq!(exits.map(|input| statute(&["audit", "-f", "-"], input).status.code().unwrap()), [0, 1, 0, 2, 2, 1]);
+    assert_eq!(exits.map(|input| statute(&["audit", "-f", "-"], input).status.code().unwrap()), [0, 1, 0, 2, 2, 1, 1]);
+}
+
+#[test]
+fn files_that_leave_a_route_in_doubt_are_refused() {
+    let (by_label, by_name) = ("{matchLabels: {shared: 'yes'}}", "{matchLabels: {kubernetes.io/metadata.name: other}}");
+    let selecting = |selector| {
+        let allowed = format!("allowedRoutes: {{namespaces: {{from: Selector, selector: {selector}}}}}, port:");
+        [gateway("gw", "istio", &["web:tls"]).replace("port:", &allowed), route("a")].join("\n---\n")
+    };
+    let labelled = BASE.replace("{name: shop}", "{name: shop, labels: {shared: 'yes'}}");
+    let public = route("a").replace("{name: a,", "{name: a, annotations: {statute.kuadrant.io/public: docs},");
+    for (input, expected) in [
+        (selecting(by_label), "exit 2\nstatute: HTTPRoute shop/a needs Namespace shop, which is not in the input"),
+        (selecting(by_name), "exit 0\nOf 0 rules"),
+        (format!("{BASE}---\n{}", selecting(by_label)), "exit 0\nOf 0 rules"),
+        (format!("{labelled}---\n{}", selecting(by_label)), "exit 1\nOpen"),
+        (format!("{public}\n---\n{}", shop("istio")), "with other content"),
+    ] {
+        let answer = said(&["audit", "-f", "-"], &input);
+        assert!(answer.contains(expected), "{input}\n{answer}");
+    }
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use statute_status::Phase;
 
 use crate::{
     manifests::{auth, limit, object, shop},
-    test_env::{AUTH, RATE_LIMIT, TestEnv, checked, kstatus, statute},
+    test_env::{AUTH, RATE_LIMIT, TestEnv, checked, kstatus, said, statute},
 };
 
 const FLAG: &str = "--istio-controller-names=mesh.test/own";
@@ -46,5 +46,8 @@ async fn files_agree_with_the_cluster_on_which_classes_are_supported() {
             assert!(offline.phase == Some(phase) && offline.summary().contains(because), "{controller}: {offline:?}");
             env.phase(&format!("{kind} shop/a"), phase, offline.summary()).await;
         }
+        let kubeconfig = env.cluster.kubeconfig().display().to_string();
+        let answer = said(&["explain", "--request", "https://web.test/a", "-A", "--kubeconfig", &kubeconfig], "");
+        assert_eq!(answer.contains("the filter does not run under"), phase == Phase::Scheduled, "{answer}");
     }
 }

@@ -108,6 +108,12 @@ fn diff_raises_an_alarm_for_each_way_of_weakening_auth() {
         .replace("false", "true");
     let above = above.replace("{no:", "{yes:");
     let anonymous = rules.replace("jwt: {issuerUrl: 'https://a.test'}", "anonymous: {}");
+    let anyone = policy(AUTH, "anyone", "Gateway/gw", &anonymous);
+    let weak = policy(AUTH, "weak", "Gateway/gw", "rules: {authentication: {typo: {}}}");
+    let held = format!("{anyone}\n---\n{}", policy(AUTH, "b", "HTTPRoute/b", "rules: {}"));
+    let only_get = reroute("c", "{matches: [{method: GET}]}");
+    let copied = guard(&anonymous).replacen("{name: a,", "{name: copy, creationTimestamp: '2020-01-01T00:00:00Z',", 1);
+    let cilium = "{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: cilium}, spec: {controllerName: io.cilium/gw}}";
 
     let table = [
         (
@@ -119,6 +125,30 @@ fn diff_raises_an_alarm_for_each_way_of_weakening_auth() {
         ("", reroute("c", &a.replace("/a", "/a/users")), "WOULD LOSE", "/a/users would go to HTTPRoute shop/c"),
         ("", reroute("c", &a.replace("}}]", "}, method: PUT}]")), "WOULD LOSE", "PUT https://web.test/a would"),
         ("", reroute("a", &a.replace("/a", "/moved")), "WOULD LOSE", "/a would go to HTTPRoute shop/b"),
+        (
+            "",
+            reroute("a", &a.replace("value:", "type: Exact, value:")),
+            "WOULD LOSE",
+            "/a/any would go to HTTPRoute shop/b",
+        ),
+        ("", reroute("a", &a.replace("}}]", "}, method: GET}]")), "WOULD LOSE", "POST https://web.test/a would"),
+        ("", format!("{weak}\n---\n{}", guard(&anonymous)), "WOULD NO LONGER ASK", "shop/a"),
+        (&anyone, guard("rules: {}"), "WOULD HAVE A BROKEN", "shop/a"),
+        (
+            &closed,
+            policy(AUTH, "b", "HTTPRoute/b", "rules: {authorization: {z: {opa: {rego: x}}}}"),
+            "WOULD NO LONGER ASK",
+            "shop/b",
+        ),
+        (cilium, gateway("gw", "cilium", &["web:tls"]), "WOULD LOSE ITS AUTH", "shop/a"),
+        (
+            &only_get,
+            reroute("a", &a.replace("value:", "type: Exact, value:")),
+            "WOULD LOSE",
+            "GET https://web.test/a/any",
+        ),
+        (&held, policy(AUTH, "b", "HTTPRoute/b", &anonymous), "WOULD NO LONGER ASK", "shop/b"),
+        ("", copied, "WOULD NO LONGER ASK", "shop/a"),
         ("", route("c"), "WOULD BE NEW, AND OPEN", "HTTPRoute shop/c"),
         ("", route("c").replace("shop}", "shop, annotations: {statute.kuadrant.io/public: why}}"), "No policy", ""),
         (&closed, above, "WOULD LOSE ITS DEFAULT", "HTTPRoute shop/b"),
@@ -313,5 +343,18 @@ fn diff_raises_an_alarm_where_the_filter_is_newly_displaced() {
         let folder = crate::test_env::folder(&[("base.yaml", &base)]);
         let answer = said(&["diff", "--base", folder.path().to_str().unwrap(), "-f", "-"], &lua);
         assert!(answer.starts_with(expected), "{answer}");
+    }
+}
+
+#[test]
+fn a_header_that_the_filter_cannot_set_is_blocked() {
+    for (name, is_blocked) in [("x-user", false), ("Host", true), ("':path'", true), ("'x user'", true)] {
+        let header =
+            format!("rules: {{response: {{success: {{headers: {{one: {{key: {name}, plain: {{value: a}}}}}}}}}}}}");
+        let answer = said(
+            &["status", "-f", "-"],
+            &format!("{}\n---\n{}", shop("istio"), policy(AUTH, "a", "HTTPRoute/a", &header)),
+        );
+        assert_eq!(answer.contains("the filter cannot set a header named"), is_blocked, "{answer}");
     }
 }

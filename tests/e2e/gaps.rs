@@ -154,7 +154,23 @@ async fn the_status_names_the_extension_policy_that_switches_the_filter_off() {
                 if is_off { (Phase::Scheduled, "does not run: shop/a") } else { (Phase::ActiveProtect, "") };
             env.phase(policy, phase, because).await;
         }
+        let kubeconfig = env.cluster.kubeconfig().display().to_string();
+        let answer = crate::test_env::said(
+            &["explain", "--request", "https://web.test/a", "-A", "--kubeconfig", &kubeconfig],
+            "",
+        );
+        assert_eq!(answer.contains("does not run"), filter_override[0], "{answer}");
     }
+
+    // A tenant's selector has no grant here, though Envoy Gateway reports on it for the tenant's own route.
+    env.delete(THEIRS).await;
+    let everywhere = theirs("targetSelectors: [{kind: HTTPRoute, matchLabels: {team: one}, namespaces: {from: All}}]");
+    let evil = "{apiVersion: v1, kind: Namespace, metadata: {name: evil}}";
+    env.apply(&[evil, &everywhere.replace("namespace: shop", "namespace: evil")]).await;
+    let ours = env.until("EnvoyExtensionPolicy shop/kuadrant-gw", |found| found["status"].is_object()).await;
+    env.patch("EnvoyExtensionPolicy evil/a", json!({"status": ours["status"]})).await;
+    env.barrier(AUTH).await;
+    env.active(A).await;
 }
 
 #[tokio::test]

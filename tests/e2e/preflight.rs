@@ -62,4 +62,11 @@ async fn it_names_what_a_takeover_would_meet_and_the_remedy() {
     let (code, text) = preflight("text").await;
     assert_eq!(code, 1, "{text}");
     insta::assert_snapshot!("preflight", text);
+
+    // One blocked limit holds up a takeover, though its policy is active.
+    let rates = "rates: [{limit: 1, window: 1m}]";
+    let limits =
+        format!("limits: {{all: {{{rates}}}, each: {{{rates}, counters: [{{expression: auth.identity.x}}]}}}}");
+    env.apply(&[&crate::manifests::policy("RateLimitPolicy", "b", "HTTPRoute/b", &limits)]).await;
+    assert!(preflight("text").await.1.contains("statute explain ratelimitpolicy/b"));
 }

@@ -6,16 +6,15 @@ use anstyle::Style;
 use clap::Args;
 use serde::Serialize;
 use statute_auth::{AuthPolicy, Opening};
-use statute_gateway::{FilterOverride, Unsupported};
-use statute_object::Body;
-use statute_policy::{PolicyKind, read_policy};
+use statute_gateway::FilterOverride;
+use statute_policy::{Policies, PolicyKind, read_policy};
 use statute_status::{Obstacle, ScopePath};
-use statute_topology::{GatewayClass, GatewayNode, PUBLIC};
+use statute_topology::{GatewayNode, PUBLIC};
 
 use crate::{
     effect::{Effect, Path, describe},
     input::{Input, Reach},
-    judge::Judgement,
+    judge::{Judgement, filter_is_off},
     output::{BAD, Format, GOOD, HEADING, TextOutput, count},
 };
 
@@ -60,12 +59,16 @@ impl Audit {
         let loaded = self.input.load(Reach::WithFilters)?;
         anyhow::ensure!(!loaded.manifests.is_empty(), "the input has no objects");
         let judgement = loaded.judge(true)?;
-        if let Some((route, parent)) = judgement.topology.missing_parent().filter(|_| !loaded.is_live) {
-            anyhow::bail!("{route} needs {parent}, which is not in the input, so nothing can be said of it");
+        let missing = || judgement.topology.missing_parent().or_else(|| judgement.topology.missing_namespace());
+        if let Some((object, needed)) = (!loaded.is_live).then(missing).flatten() {
+            anyhow::bail!("{object} needs {needed}, which is not in the input, so nothing can be said of it");
         }
-        let in_files = (!loaded.is_live).then(|| Unsupported::in_store(&judgement.topology, &judgement.store));
         let filter = |node: &GatewayNode| {
-            (unsupported(node, &judgement, in_files.as_ref()), FilterOverride::in_store(node, &judgement.store))
+            let unsupported = judgement.unsupported(node).and(node.gateway.readable());
+            (
+                unsupported.map(|gateway| filter_is_off(gateway.class())),
+                FilterOverride::in_store(node, &judgement.store),
+            )
         };
         let mut unfiltered = BTreeSet::new();
         for (node, (unsupported, displaced)) in judgement.topology.gateways().map(|node| (node, filter(node))) {
@@ -92,29 +95,22 @@ fn limits(effect: &Effect) -> bool {
     effect.monitored_by.is_none() && effect.rules.iter().any(|kept| kept.traits.is_limit && kept.blocked_by.is_none())
 }
 
-/// Only the controllers know which classes their flags add. On a cluster, their statuses tell.
-fn unsupported(node: &GatewayNode, judgement: &Judgement<'_>, in_files: Option<&Unsupported>) -> Option<Arc<Obstacle>> {
-    let class = node.gateway.readable()?.class();
-    let mut missing = judgement.policies.iter().flat_map(|policy| &policy.status.missing_refs);
-    let is_unsupported = match in_files {
-        Some(unsupported) => unsupported.of(node).is_some(),
-        None => missing.any(|one| one.kind == GatewayClass::RESOURCE.kind && *one.name == **class),
-    };
-    is_unsupported.then(|| Obstacle::because(format!("the filter does not run under the GatewayClass {class}")))
+pub(crate) fn auth_policies(judgement: &Judgement<'_>) -> Policies<AuthPolicy> {
+    let stored = judgement.store.all(AuthPolicy::RESOURCE.kind);
+    stored.map(|record| read_policy::<AuthPolicy>(record.meta.clone(), &record.json).into()).collect()
 }
 
 pub(crate) fn open<'a>(
     judgement: &'a Judgement<'_>,
     filter: impl Fn(&GatewayNode) -> (Option<Arc<Obstacle>>, Option<FilterOverride>),
 ) -> Vec<Open<'a>> {
-    let stored = judgement.store.all(AuthPolicy::RESOURCE.kind);
-    let policies = stored.map(|record| read_policy::<AuthPolicy>(record.meta.clone(), &record.json).into());
-    let open = statute_auth::open_rules(&judgement.topology, policies.collect(), filter).into_iter().map(|open| Open {
-        scope: open.attachment.scope(&open.node.target, open.rule).path().into(),
-        reason: open.opening,
-        message: open.cause.unwrap_or_else(|| "no AuthPolicy reaches it".into()),
-        public: open.attachment.public_reason(),
-    });
+    let open =
+        statute_auth::open_rules(&judgement.topology, auth_policies(judgement), filter).into_iter().map(|open| Open {
+            scope: open.attachment.scope(&open.node.target, open.rule).path().into(),
+            reason: open.opening,
+            message: open.cause.unwrap_or_else(|| "no AuthPolicy reaches it".into()),
+            public: open.attachment.public_reason(),
+        });
     open.collect()
 }
 

@@ -115,7 +115,7 @@ impl Cluster {
         let (server, namespace) =
             (config.cluster_url.to_string(), input.namespace.clone().unwrap_or(config.default_namespace.clone()));
         let client = runtime.block_on(async { statute_client::client(&config) })?;
-        let filters = (reach == Reach::WithFilters).then(resources::filters).into_iter().flatten();
+        let filters = reach.has_filters().then(resources::filters).into_iter().flatten();
         let listing: BTreeSet<_> = resources::with_policies(&POLICY_TYPES).chain(filters).collect();
         let events = stream::select_all(listing.iter().map(|resource| watch(&client, *resource, None, follow)));
         let cache = ClusterCache {
@@ -261,11 +261,11 @@ impl ClusterCache {
                     self.listing.remove(&resource);
                 }
             }
-            // A kind that is not installed has no objects. ListenerSets are optional, and so is the right to list them.
+            // A kind that is not installed has no objects. ListenerSets and filters are optional, and so is the right to list them.
             Err(watcher::Error::InitialListFailed(kube::Error::Api(status)))
                 if (status.is_not_found() && !resource.group.is_empty())
                     || (status.is_forbidden()
-                        && resource == ListenerSet::RESOURCE
+                        && (resource == ListenerSet::RESOURCE || resources::filters().contains(&resource))
                         && self.reach != Reach::WithFilters) =>
             {
                 self.listing.remove(&resource);

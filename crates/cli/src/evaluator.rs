@@ -70,7 +70,7 @@ pub(crate) struct Evaluator<'a> {
     policy_types: Vec<Resource>,
     depth: Depth,
     now: Timestamp,
-    shared: Extensions,
+    pub(crate) shared: Extensions,
 }
 
 impl<'a> Evaluator<'a> {

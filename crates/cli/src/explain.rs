@@ -62,8 +62,7 @@ fn json(text: &str) -> serde_json::Result<Value> {
 impl Explain {
     pub(crate) fn run(&self) -> anyhow::Result<()> {
         let asked = self.request.as_deref().map(|line| request::parse(line, &self.headers)).transpose()?;
-        let loaded =
-            self.input.load(if asked.is_some() { self.input.reach_of_requests() } else { Reach::Permitted })?;
+        let loaded = self.input.load(if asked.is_some() { Reach::WithPermittedFilters } else { Reach::Permitted })?;
         let judgement = loaded.judge(true)?;
         if let Some(asked) = asked {
             let mut call = Call::new(asked);

@@ -54,11 +54,6 @@ impl Input {
         Files { paths: &self.files, kustomizations: &self.kustomizations, exclude: &self.exclude }
     }
 
-    /// On a cluster it needs no right to list filters, and so does not see one that displaces ours or narrows a rule.
-    pub(crate) fn reach_of_requests(&self) -> Reach {
-        if self.files().is_empty() { Reach::Whole } else { Reach::WithFilters }
-    }
-
     /// Gives each GatewayClass its provider's usual name, so that nothing else need know the flags.
     pub(crate) fn with_usual_names(&self, mut manifests: Vec<Manifest>) -> Vec<Manifest> {
         let classes = manifests.iter_mut().filter(|manifest| manifest.text("kind") == GatewayClass::RESOURCE.kind);
@@ -78,8 +73,16 @@ pub(crate) enum Reach {
     Whole,
     /// The same, and the objects that can displace a Gateway's filter or narrow a rule.
     WithFilters,
+    /// The same, but it does without those where they are forbidden.
+    WithPermittedFilters,
     /// Every namespace, or where that is forbidden, the one that is asked about.
     Permitted,
+}
+
+impl Reach {
+    pub(crate) fn has_filters(self) -> bool {
+        matches!(self, Self::WithFilters | Self::WithPermittedFilters)
+    }
 }
 
 /// All objects.
@@ -96,7 +99,7 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub(crate) fn judge(&self, effects: bool) -> anyhow::Result<Judgement<'_>> {
-        let (filters, only_stored) = (self.reach == Reach::WithFilters, !self.unseen.is_empty());
+        let (filters, only_stored) = (self.reach.has_filters(), !self.unseen.is_empty());
         let depth = Depth { reported: self.is_live, effects, filters, only_stored, any_class: self.is_live };
         Ok(Judgement::new(KINDS, &self.manifests, &self.namespace, depth)?)
     }

@@ -1,11 +1,11 @@
 //! Judges the policies among some manifests, with the controllers' own passes.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use statute_gateway::Unsupported;
-use statute_object::{Address, Store};
-use statute_status::{AncestorRef, Phase};
-use statute_topology::Topology;
+use statute_object::{Address, Body, Store};
+use statute_status::{AncestorRef, Obstacle, Phase};
+use statute_topology::{GatewayClass, GatewayNode, Topology};
 
 use crate::{
     InputError, Judged, KINDS, Kind, Manifest,
@@ -27,6 +27,8 @@ pub(crate) struct Judgement<'a> {
     pub(crate) topology: Topology,
     /// Every route rule on every listener is here, and each listener that has a policy.
     pub(crate) effects: BTreeMap<Path, Vec<Effect>>,
+    /// Absent if every class was taken to be supported.
+    unsupported: Option<Unsupported>,
 }
 
 /// Judges every policy, and returns them in the order given. Objects with no namespace are in `namespace`.
@@ -41,6 +43,10 @@ pub fn judge_kinds<'a>(
     namespace: &str,
 ) -> Result<Vec<Judged<'a>>, InputError> {
     Ok(Judgement::new(kinds, manifests, namespace, Depth::default())?.policies)
+}
+
+pub(crate) fn filter_is_off(class: &str) -> Arc<Obstacle> {
+    Obstacle::because(format!("the filter does not run under the GatewayClass {class}"))
 }
 
 impl<'a> Judgement<'a> {
@@ -68,7 +74,7 @@ impl<'a> Judgement<'a> {
                 (kind.judge)(&mut evaluator);
             }
         }
-        let Evaluator { manifests, topology, judged, mut effects, .. } = evaluator;
+        let Evaluator { manifests, topology, judged, mut effects, mut shared, .. } = evaluator;
         let policies: Vec<_> = judged.into_values().collect();
         for scope in topology.gateways().filter(|_| depth.effects).flat_map(|node| node.scopes()) {
             effects.entry(scope.path().into()).or_default().sort_by_key(|effect| effect.monitored_by.is_some());
@@ -88,6 +94,18 @@ impl<'a> Judgement<'a> {
             store: manifests.store,
             topology,
             effects,
+            unsupported: shared.remove(),
         })
+    }
+
+    /// Why the filter cannot run on a Gateway, if it cannot. Only the controllers know which classes their flags add, so on a
+    /// cluster their statuses tell.
+    pub(crate) fn unsupported(&self, node: &GatewayNode) -> Option<Arc<Obstacle>> {
+        if let Some(in_files) = &self.unsupported {
+            return in_files.of(node);
+        }
+        let class = node.gateway.readable()?.class();
+        let mut missing = self.policies.iter().flat_map(|policy| &policy.status.missing_refs);
+        missing.any(|one| one.kind == GatewayClass::RESOURCE.kind && *one.name == **class).then(|| filter_is_off(class))
     }
 }

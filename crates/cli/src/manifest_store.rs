@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, btree_map::Entry};
 
+use serde_json::Value;
 use statute_object::{Address, Body, Resource, Store};
 use statute_topology::{Extensions, Inventory, Topology};
 
@@ -12,6 +13,13 @@ pub(crate) struct ManifestStore<'a> {
     pub(crate) store: Store,
     /// Each one's position among the manifests, and its manifest.
     pub(crate) given: BTreeMap<Address, (usize, &'a Manifest)>,
+}
+
+/// The spec, and Statute's own annotations.
+fn content(manifest: &Manifest) -> impl PartialEq + '_ {
+    let annotations = manifest.object.pointer("/metadata/annotations").and_then(Value::as_object).into_iter().flatten();
+    let own: BTreeMap<_, _> = annotations.filter(|(name, _)| name.starts_with("statute.kuadrant.io/")).collect();
+    (manifest.object.get("spec"), own)
 }
 
 impl<'a> ManifestStore<'a> {
@@ -33,7 +41,7 @@ impl<'a> ManifestStore<'a> {
                     let (first, stored) = (entry.get().1, store.get(resource.kind, &meta.key()));
                     let is_same = stored
                         .is_some_and(|stored| (&stored.meta.labels, stored.meta.age()) == (&meta.labels, meta.age()));
-                    if !is_same || first.object.get("spec") != manifest.object.get("spec") {
+                    if !is_same || content(first) != content(manifest) {
                         let overlays = if manifest.advice().contains("-k") {
                             ""
                         } else {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use http::{Method, Uri, uri::Authority};
 use statute_filter_core::stats::Outcome;
-use statute_gateway::{Request, Unsupported};
+use statute_gateway::Request;
 use statute_simulator::{Call, Decision, Routed, Simulation};
 use statute_status::ScopePath;
 
@@ -52,20 +52,17 @@ pub(crate) fn parse(line: &str, headers: &[String]) -> anyhow::Result<Request> {
     })
 }
 
-/// Where each Gateway takes a request. Only a cluster's controllers know which classes their flags add.
+/// Where each Gateway takes a request.
 pub(crate) fn route(
     simulation: &mut Simulation<'_>,
     call: &Call,
     judgement: &Judgement<'_>,
-    is_live: bool,
 ) -> anyhow::Result<Vec<Routed>> {
     let (mut all, Request { host, port, .. }) = (simulation.route(call), &call.request);
     anyhow::ensure!(!all.is_empty(), "no Gateway has a listener for {host} on port {port}");
-    let unsupported =
-        if is_live { Unsupported::default() } else { Unsupported::in_store(&judgement.topology, &judgement.store) };
     for routed in &mut all {
         let node = routed.scope.gateway().and_then(|gateway| judgement.topology.gateway(&gateway.object));
-        routed.doubt = node.and_then(|node| Some(unsupported.of(node)?.cause.clone())).or(routed.doubt.take());
+        routed.doubt = node.and_then(|node| Some(judgement.unsupported(node)?.cause.clone())).or(routed.doubt.take());
     }
     Ok(all)
 }

@@ -70,8 +70,8 @@ impl<'a> StoredExplanation<'a> {
         for StoredPolicy { summary, conditions, overridden_by } in &self.policies {
             out.gap();
             summary.write(&mut out, 0);
-            for Condition { r#type, status, reason, message, .. } in conditions {
-                out.line(1, Style::new(), format!("{type}={status} {reason}: {message}"));
+            for condition in conditions {
+                out.line(1, Style::new(), condition.to_string());
             }
             for Rivalry { kind, namespace, name, strategy, rules, .. } in *overridden_by {
                 out.line(1, WARNING, format!("lost {} to {kind} {namespace}/{name} ({strategy})", rules.join(", ")));

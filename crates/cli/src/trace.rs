@@ -67,7 +67,7 @@ pub(crate) fn traces<'a>(
     is_live: bool,
 ) -> anyhow::Result<Vec<RequestTrace<'a>>> {
     let mut simulation = Simulation::new(&judgement.store, &judgement.topology)?;
-    let all = request::route(&mut simulation, call, judgement, is_live)?;
+    let all = request::route(&mut simulation, call, judgement)?;
     Ok(all.iter().map(|routed| trace(&simulation, routed, call, judgement, is_live)).collect())
 }
 

@@ -132,20 +132,9 @@ impl<'a> RouteCandidate<'a> {
         namespaces: &Objects<Namespace>,
         filters: &Objects<HttpRouteFilter>,
     ) -> Option<Attachment> {
-        let (gateway, controller) = (node.key(), node.controller.as_deref());
-        let (holder, namespace, name) = match listener.listener_set() {
-            Some((set, _, section)) => (Parent::ListenerSet(set.clone()), &set.namespace, section),
-            None => (Parent::Gateway(gateway.clone()), &gateway.namespace, &listener.name),
-        };
-        let names_listener = |parent: &ParentRef| {
-            parent.section_name.as_ref().is_none_or(|section| section == name)
-                && parent.port.is_none_or(|port| port == listener.port)
-                && self.resolve(parent).as_ref() == Some(&holder)
-        };
-        let attaches =
-            self.route.parents.iter().any(|parent| names_listener(parent) && !self.is_refused(parent, controller))
-                && self.kind_suits(listener)
-                && listener.allowed_routes.namespaces.admits(namespace, &self.meta.namespace, namespaces);
+        let namespace = listener.listener_set().map_or(&node.key().namespace, |(set, ..)| &set.namespace);
+        let attaches = self.asks_for(node, listener)
+            && listener.allowed_routes.namespaces.admits(namespace, &self.meta.namespace, namespaces);
         let hostnames = attaches.then(|| self.hostnames_on(listener)).filter(|hostnames| !hostnames.is_empty())?;
         Some(Attachment {
             listener: listener.clone(),
@@ -157,6 +146,34 @@ impl<'a> RouteCandidate<'a> {
             labels: self.meta.labels.clone(),
             narrowed: self.narrowed_rules(filters).collect(),
         })
+    }
+
+    /// Whether it might attach to this listener, if its Namespace were here.
+    pub(crate) fn needs_namespace(
+        &self,
+        node: &GatewayNode,
+        listener: &Listener,
+        namespaces: &Objects<Namespace>,
+    ) -> bool {
+        listener.allowed_routes.namespaces.needs_labels_of(&self.meta.namespace, namespaces)
+            && self.asks_for(node, listener)
+            && !self.hostnames_on(listener).is_empty()
+    }
+
+    /// Whether it names this listener, and is of a kind for it.
+    fn asks_for(&self, node: &GatewayNode, listener: &Listener) -> bool {
+        let (holder, name) = match listener.listener_set() {
+            Some((set, _, section)) => (Parent::ListenerSet(set.clone()), section),
+            None => (Parent::Gateway(node.key().clone()), &listener.name),
+        };
+        let names_listener = |parent: &ParentRef| {
+            parent.section_name.as_ref().is_none_or(|section| section == name)
+                && parent.port.is_none_or(|port| port == listener.port)
+                && self.resolve(parent).as_ref() == Some(&holder)
+        };
+        let controller = node.controller.as_deref();
+        self.route.parents.iter().any(|parent| names_listener(parent) && !self.is_refused(parent, controller))
+            && self.kind_suits(listener)
     }
 
     fn narrowed_rules(&self, filters: &Objects<HttpRouteFilter>) -> impl Iterator<Item = Arc<str>> {

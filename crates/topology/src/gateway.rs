@@ -40,7 +40,7 @@ pub struct Gateway {
     listeners: Vec<Arc<Listener>>,
     /// Those of its ListenerSets, in a [`crate::Topology`].
     pub(crate) added_listeners: Vec<Arc<Listener>>,
-    allowed_listeners: Option<AllowedNamespaces>,
+    pub(crate) allowed_listeners: Option<AllowedNamespaces>,
     names_its_service: bool,
 }
 
@@ -258,6 +258,9 @@ pub(crate) struct AllowedNamespaces {
     selector: Option<Selector>,
 }
 
+/// The one label that every Namespace has.
+const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
 impl AllowedNamespaces {
     /// Whether an object in the namespace `own` admits those of the namespace `name`.
     pub(crate) fn admits(&self, own: &str, name: &Arc<str>, namespaces: &Objects<Namespace>) -> bool {
@@ -268,9 +271,17 @@ impl AllowedNamespaces {
             FromNamespaces::Selector => self.selector.as_ref().is_some_and(|selector| {
                 let namespace = namespaces.get(&Key::cluster(name.clone()));
                 let labels = namespace.into_iter().flat_map(|namespace| namespace.meta.labels.iter());
-                selector.selects(labels.chain([(&"kubernetes.io/metadata.name".into(), &name.to_string())]))
+                selector.selects(labels.chain([(&NAME_LABEL.into(), &name.to_string())]))
             }),
         }
+    }
+
+    /// Whether it might admit the namespace `name`, if that Namespace were here with its labels.
+    pub(crate) fn needs_labels_of(&self, name: &Arc<str>, namespaces: &Objects<Namespace>) -> bool {
+        self.from == FromNamespaces::Selector
+            && !namespaces.contains_key(&Key::cluster(name.clone()))
+            && self.selector.as_ref().is_some_and(|selector| !selector.tests_only(NAME_LABEL))
+            && !self.admits("", name, namespaces)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Label selectors.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube_core::SelectorExt;
@@ -9,7 +9,11 @@ use serde::Deserialize;
 /// A Kubernetes label selector. The CRDs admit any operator, and a gateway selects nothing with one that it does not know.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(from = "LabelSelector")]
-pub struct Selector(Option<kube_core::Selector>);
+pub struct Selector {
+    expressions: Option<kube_core::Selector>,
+    /// The labels that it tests.
+    keys: BTreeSet<String>,
+}
 
 impl From<LabelSelector> for Selector {
     fn from(mut selector: LabelSelector) -> Self {
@@ -17,7 +21,9 @@ impl From<LabelSelector> for Selector {
         for requirement in selector.match_expressions.iter_mut().flatten() {
             requirement.values.get_or_insert_default();
         }
-        Self(selector.try_into().ok())
+        let required = selector.match_expressions.iter().flatten().map(|requirement| &requirement.key);
+        let keys = selector.match_labels.iter().flat_map(BTreeMap::keys).chain(required).cloned().collect();
+        Self { expressions: selector.try_into().ok(), keys }
     }
 }
 
@@ -25,7 +31,11 @@ impl Selector {
     /// Whether it selects an object with these labels.
     pub fn selects<'a>(&self, labels: impl IntoIterator<Item = (&'a String, &'a String)>) -> bool {
         let labels: BTreeMap<_, _> = labels.into_iter().map(|(name, value)| (name.clone(), value.clone())).collect();
-        self.0.as_ref().is_some_and(|selector| selector.matches(&labels))
+        self.expressions.as_ref().is_some_and(|selector| selector.matches(&labels))
+    }
+
+    pub(crate) fn tests_only(&self, label: &str) -> bool {
+        self.keys.iter().all(|key| key == label)
     }
 }
 

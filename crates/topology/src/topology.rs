@@ -9,7 +9,7 @@ use statute_object::{Body, Key, Object};
 use statute_status::{Policy, PolicyIndex, Target};
 
 use crate::{
-    Extensions, Gateway, GatewayNode, Inventory, ListenerSet, RouteKind,
+    Extensions, Gateway, GatewayNode, Inventory, ListenerSet, Namespace, RouteKind,
     attach::{Parent, RouteCandidate},
     inventory::{StoredRoute, changed},
     listener_set,
@@ -182,6 +182,26 @@ impl Topology {
             let parent = RouteCandidate::new(route)?.parents().find_map(missing)?;
             Some((Target::new(route.kind.as_str(), route.meta.key()), parent))
         })
+    }
+
+    /// Some route or ListenerSet that a selector would judge by the labels of a Namespace which is not here, and that Namespace.
+    pub fn missing_namespace(&self) -> Option<(Target, Target)> {
+        let namespaces = &self.inventory.namespaces;
+        let set = self.extensions.listener_sets.iter().find_map(|(key, set)| {
+            let gateway = self.nodes.get(&set.readable()?.gateway(key)?)?.gateway.readable()?;
+            let is_unknown = gateway.allowed_listeners.as_ref()?.needs_labels_of(&key.namespace, namespaces);
+            is_unknown.then(|| Target::new(ListenerSet::RESOURCE.kind, key.clone()))
+        });
+        let route = self.inventory.routes().find_map(|route| {
+            let candidate = RouteCandidate::new(route)?;
+            let mut nodes = self.gateways_of(Some(candidate)).into_iter().filter_map(|key| self.nodes.get(&key));
+            nodes
+                .any(|node| node.http_listeners().any(|listener| candidate.needs_namespace(node, listener, namespaces)))
+                .then(|| Target::new(route.kind.as_str(), route.meta.key()))
+        });
+        let object = set.or(route)?;
+        let namespace = Target::new(Namespace::RESOURCE.kind, Key::cluster(object.object.namespace.clone()));
+        Some((object, namespace))
     }
 
     /// Whether a Gateway or a ListenerSet exists and cannot be decoded.

@@ -1,12 +1,16 @@
 //! Where a change would weaken auth.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde::Serialize;
 use statute_auth::Opening;
-use statute_gateway::FilterOverride;
+use statute_gateway::{FilterOverride, Unsupported};
 use statute_policy::Role;
-use statute_status::{ConditionType, Phase, Reason, ScopePath};
+use statute_status::{ConditionType, Obstacle, Phase, Reason, ScopePath};
+use statute_topology::GatewayNode;
 
 use super::reroute::{Reroute, reroutes};
 use crate::{
@@ -54,26 +58,68 @@ impl AuthRegression {
 /// What guards one scope.
 struct Guard<'a> {
     rules: Vec<&'a Kept>,
-    /// Whether a policy that aims there is invalid. Its last auth then stays, or requests are denied.
+    /// Whether a policy that has a say there is broken. Its last auth then stays, or requests are denied.
     is_broken: bool,
     has_displaced_default: bool,
 }
 
-impl<'a> Guard<'a> {
-    fn of(judgement: &'a Judgement<'_>, scope: &Path) -> Self {
+/// The policies before the change, or after it.
+struct Side<'a> {
+    judgement: &'a Judgement<'a>,
+    /// The scopes in which a broken AuthPolicy has a say.
+    held: BTreeSet<Path>,
+}
+
+impl<'a> Side<'a> {
+    fn new(judgement: &'a Judgement<'a>) -> Self {
+        let held = (!judgement.troubled.is_empty())
+            .then(|| statute_auth::held_scopes(&judgement.topology, audit::auth_policies(judgement)));
+        Self { judgement, held: held.unwrap_or_default() }
+    }
+
+    fn guard(&self, scope: &Path) -> Guard<'a> {
+        let Self { judgement, held } = self;
         let effects = judgement.effects.get(scope).into_iter().flatten();
         let enforced = effects.filter(|effect| effect.kind == "AuthPolicy" && effect.monitored_by.is_none());
         let aiming = scope.iter().filter_map(|target| judgement.troubled.get(&target.into())).flatten();
-        let is_broken = aiming.filter_map(|position| judgement.policies.get(*position)).any(|policy| {
-            ["AuthPolicy", "OIDCPolicy"].contains(&policy.kind)
+        let has_broken_login = aiming.filter_map(|position| judgement.policies.get(*position)).any(|policy| {
+            policy.kind == "OIDCPolicy"
                 && (policy.status.reason(ConditionType::Accepted) == Some(Reason::Invalid)
                     || policy.status.phase == Some(Phase::Scheduled))
-                && !policy.is_monitor()
         });
-        let has_displaced_default = enforced.clone().any(|effect| effect.displaced.is_some());
-        Self { rules: enforced.flat_map(|effect| &effect.rules).collect(), is_broken, has_displaced_default }
+        let rules: Vec<_> = enforced.clone().flat_map(|effect| &effect.rules).collect();
+        let is_blocked = !rules.is_empty() && rules.iter().all(|kept| kept.blocked_by.is_some());
+        Guard {
+            has_displaced_default: enforced.clone().any(|effect| effect.displaced.is_some()),
+            rules,
+            is_broken: has_broken_login || is_blocked || held.contains(scope),
+        }
     }
 
+    /// By scope. `unsupported` says why the filter cannot run on a Gateway.
+    fn open(&self, unsupported: impl Fn(&GatewayNode) -> Option<Arc<Obstacle>>) -> BTreeMap<&'a Path, audit::Open<'a>> {
+        let judgement = self.judgement;
+        let all = audit::open(judgement, |node| (unsupported(node), FilterOverride::in_store(node, &judgement.store)));
+        all.into_iter().filter_map(|open| Some((judgement.effects.get_key_value(&open.scope)?.0, open))).collect()
+    }
+
+    /// The rules that are open before and after a change. On a cluster, the controllers may have flags that add a class, so an
+    /// unknown one counts only where a Gateway moves to it from a known one.
+    fn open_with(&self, after: &Self) -> [BTreeMap<&'a Path, audit::Open<'a>>; 2] {
+        let [old, new] =
+            [self, after].map(|side| Unsupported::in_store(&side.judgement.topology, &side.judgement.store));
+        let was_supported =
+            |node: &GatewayNode| self.judgement.topology.gateway(node.key()).is_some_and(|node| old.of(node).is_none());
+        [
+            self.open(|node| self.judgement.unsupported(node)),
+            after.open(|node| {
+                after.judgement.unsupported(node).or_else(|| new.of(node).filter(|_| was_supported(node)))
+            }),
+        ]
+    }
+}
+
+impl Guard<'_> {
     fn is_open(&self) -> bool {
         self.rules.is_empty() && !self.is_broken
     }
@@ -106,28 +152,26 @@ impl<'a> Guard<'a> {
     }
 }
 
-fn open_rules<'a>(judgement: &'a Judgement<'_>) -> Vec<audit::Open<'a>> {
-    audit::open(judgement, |node| (None, FilterOverride::in_store(node, &judgement.store)))
-}
-
 /// At most one for each scope, the worst first.
 pub(crate) fn warnings<'a>(before: &'a Judgement<'_>, after: &'a Judgement<'_>) -> Vec<AuthWarning<'a>> {
-    let is_guarded = |scope: &Path| !Guard::of(before, scope).is_open();
+    let (old, new) = (Side::new(before), Side::new(after));
+    let is_guarded = |scope: &Path| !old.guard(scope).is_open();
     let gone = before.effects.keys().filter(|scope| !after.effects.contains_key(*scope) && is_guarded(scope));
     let routes_with_a_guarded_rule_gone: BTreeSet<_> = gone.map(|scope| scope.route()).collect();
     let mut warnings = BTreeMap::new();
     for scope in after.effects.keys().filter(|scope| scope.route().is_some()) {
-        let new = Guard::of(after, scope);
+        let guard = new.guard(scope);
         // It may be that rule under a new name.
         let is_renamed =
             !before.effects.contains_key(scope) && routes_with_a_guarded_rule_gone.contains(&scope.route());
-        let regression = Guard::of(before, scope)
-            .regression_to(&new)
-            .or((is_renamed && new.is_open()).then_some(AuthRegression::LosesAuth));
+        let regression = old
+            .guard(scope)
+            .regression_to(&guard)
+            .or((is_renamed && guard.is_open()).then_some(AuthRegression::LosesAuth));
         warnings.extend(regression.map(|regression| (scope, AuthWarning { regression, scope, reroute: None })));
     }
     for (scope, reroute) in reroutes(before, after, is_guarded) {
-        if let Some(regression) = Guard::of(before, scope).regression_to(&Guard::of(after, reroute.taken_by))
+        if let Some(regression) = old.guard(scope).regression_to(&new.guard(reroute.taken_by))
             && !warnings.contains_key(reroute.taken_by)
             && warnings.get(scope).is_none_or(|other| regression < other.regression)
         {
@@ -135,24 +179,30 @@ pub(crate) fn warnings<'a>(before: &'a Judgement<'_>, after: &'a Judgement<'_>) 
         }
     }
     let takers: BTreeSet<_> = warnings.values().filter_map(|one| Some(one.reroute.as_ref()?.taken_by)).collect();
-    let open = open_rules(after);
-    let displaced: Vec<_> = open.iter().filter(|open| open.reason == Opening::FilterOff).collect();
-    let earlier = if displaced.is_empty() { Vec::new() } else { open_rules(before) };
-    let were_displaced: BTreeSet<_> =
-        earlier.iter().filter(|open| open.reason == Opening::FilterOff).map(|open| &open.scope).collect();
-    for (scope, _) in displaced.into_iter().filter_map(|open| after.effects.get_key_value(&open.scope)) {
-        if is_guarded(scope) && !were_displaced.contains(scope) {
-            warnings.insert(scope, AuthWarning { regression: AuthRegression::LosesAuth, scope, reroute: None });
-        }
-    }
-    for open in open.iter().filter(|open| open.public.is_none()) {
-        let new = after.effects.get_key_value(&open.scope).map(|(scope, _)| scope);
-        if let Some(scope) = new.filter(|scope| !before.effects.contains_key(*scope) && !takers.contains(scope)) {
-            warnings.entry(scope).or_insert(AuthWarning {
-                regression: AuthRegression::NewAndOpen,
-                scope,
-                reroute: None,
-            });
+    let [were_open, open] = old.open_with(&new);
+    for (scope, open) in open {
+        // A held scope keeps its last auth, whatever the valid policies ask for.
+        let was_open = |reason: &Opening| *reason == Opening::FilterOff || !old.held.contains(scope);
+        let earlier = were_open.get(scope).map(|open| open.reason).filter(was_open);
+        let regression = match open.reason {
+            _ if !before.effects.contains_key(scope) => {
+                if open.public.is_some() || takers.contains(scope) {
+                    continue;
+                }
+                AuthRegression::NewAndOpen
+            }
+            Opening::FilterOff if is_guarded(scope) && earlier != Some(Opening::FilterOff) => AuthRegression::LosesAuth,
+            _ if earlier.is_some() || new.held.contains(scope) => continue,
+            Opening::Anonymous => AuthRegression::AdmitsAnonymous,
+            Opening::When => AuthRegression::Narrowed,
+            _ => AuthRegression::LosesAuth,
+        };
+        // A warning that is there already says more of the cause.
+        if warnings
+            .get(scope)
+            .is_none_or(|other| regression == AuthRegression::LosesAuth && other.regression != regression)
+        {
+            warnings.insert(scope, AuthWarning { regression, scope, reroute: None });
         }
     }
     let mut warnings: Vec<_> = warnings.into_values().collect();

@@ -85,6 +85,8 @@ impl Diff {
             let Some((position, earlier)) =
                 manifest.address(&base.namespace, &types)?.and_then(|address| old.get(&address))
             else {
+                // The API server dates a new object itself.
+                metadata(manifest).map(|meta| meta.remove("creationTimestamp"));
                 continue;
             };
             replaced.insert(*position);

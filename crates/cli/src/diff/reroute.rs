@@ -9,7 +9,7 @@ use serde::Serialize;
 use statute_gateway::{Request, Router};
 use statute_object::{Digest, Key};
 use statute_status::ScopePath;
-use statute_topology::{Attachment, Hostname, Match, Topology};
+use statute_topology::{Attachment, Hostname, Match, PathType, Topology};
 
 use crate::{effect::Path, judge::Judgement};
 
@@ -20,6 +20,8 @@ pub(crate) struct Reroute<'a> {
     pub(crate) request: String,
     pub(crate) taken_by: &'a Path,
 }
+
+const METHODS: [&str; 9] = ["POST", "DELETE", "PUT", "PATCH", "GET", "HEAD", "OPTIONS", "TRACE", "CONNECT"];
 
 /// One match of a rule, on one hostname.
 struct RouteMatch<'a> {
@@ -71,6 +73,24 @@ impl RouteMatch<'_> {
             is_https: self.attachment.listener.is_https(),
         })
     }
+
+    /// That request, and those that a narrower match would miss: below the prefix, and with each of some other methods.
+    fn requests_shared_with(&self, other: &Self, methods: &[&str]) -> Vec<Request> {
+        let Some(near) = self.request_shared_with(other) else { return Vec::new() };
+        let both = |test: fn(&Match) -> bool| {
+            [self, other].iter().all(|one| one.conditions.grpc.is_none() && test(one.conditions))
+        };
+        let mut far = near.clone();
+        if both(|one| one.path.r#type == PathType::PathPrefix) {
+            far.url_path = format!("{}/any", near.url_path.trim_end_matches('/'));
+            far.path = near.path.replacen(&near.url_path, &far.url_path, 1);
+        }
+        let mut all = vec![near.clone(), far.clone()];
+        for method in methods.iter().filter(|_| both(|one| one.method.is_none())) {
+            all.extend([&near, &far].map(|request| Request { method: (*method).into(), ..request.clone() }));
+        }
+        all
+    }
 }
 
 struct Side<'a> {
@@ -111,8 +131,13 @@ pub(crate) fn reroutes<'a>(
     let changed = [(&old, &new), (&new, &old)].into_iter().flat_map(|(one, other)| {
         one.iter().filter(|(identity, _)| !other.contains_key(identity)).map(|(_, route_match)| route_match)
     });
+    let is_named =
+        |method: &&str| old.values().chain(new.values()).any(|one| one.conditions.method.as_deref() == Some(method));
+    // One method stands for all that no match names.
+    let (named, unnamed): (Vec<_>, Vec<_>) = METHODS.into_iter().partition(is_named);
+    let methods: &Vec<_> = &unnamed.into_iter().take(1).chain(named).collect();
     let requests =
-        changed.flat_map(|changed| watched.iter().filter_map(|route_match| route_match.request_shared_with(changed)));
+        changed.flat_map(|changed| watched.iter().flat_map(move |one| one.requests_shared_with(changed, methods)));
     let (mut before, mut after) = (Side::new(before), Side::new(after));
     let (mut tried, mut reroutes) = (BTreeSet::new(), Vec::new());
     for request in requests.filter(|request| tried.insert(describe(request))) {

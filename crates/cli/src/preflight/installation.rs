@@ -1,5 +1,7 @@
 //! What any installation needs of a cluster.
 
+use std::collections::BTreeMap;
+
 use statute_gateway::{Provider, Unsupported};
 use statute_object::{Key, Resource};
 use statute_status::Phase;
@@ -23,7 +25,7 @@ const BACKENDS: [(&str, &str, &[&str]); 4] = [
 ];
 
 pub(super) fn findings(facts: &Facts, authorino: &Key, limitador: &Key) -> anyhow::Result<Vec<Finding>> {
-    let judgement = Judgement::new(KINDS, &facts.manifests, "default", Depth::default())?;
+    let judgement = Judgement::new(KINDS, &facts.manifests, "default", Depth { effects: true, ..Depth::default() })?;
     let if_used = |kinds: &[&str]| {
         if judgement.policies.iter().any(|policy| kinds.contains(&policy.kind)) { Blocker } else { Step }
     };
@@ -46,16 +48,20 @@ pub(super) fn findings(facts: &Facts, authorino: &Key, limitador: &Key) -> anyho
     findings.extend(own.and_then(|own| listener_tls(own, if_used(OF_AUTH))));
     findings.extend(gateways(facts, &judgement, if_used(&[OF_AUTH, OF_LIMITS].concat())));
     findings.extend(facts.policy_definitions.iter().filter_map(adoption));
-    for policy in
-        judgement.policies.iter().filter(|one| matches!(one.status.phase, Some(Phase::Rejected | Phase::Scheduled)))
-    {
+    let rules = judgement.effects.values().flatten().flat_map(|effect| &effect.rules);
+    let blocked: BTreeMap<_, _> = rules.filter_map(|kept| Some((&kept.source, kept.blocked_by.as_deref()?))).collect();
+    for policy in &judgement.policies {
+        let is_void = matches!(policy.status.phase, Some(Phase::Rejected | Phase::Scheduled));
+        let Some(cause) = is_void.then(|| policy.status.summary()).or(blocked.get(&policy.name()).copied()) else {
+            continue;
+        };
         let remedy = format!(
             "Mend that. See: statute explain {}/{} -n {}",
             policy.kind.to_lowercase(),
             policy.key.name,
             policy.key.namespace
         );
-        findings.push(Blocker.of(policy.name(), policy.status.summary(), remedy));
+        findings.push(Blocker.of(policy.name(), cause, remedy));
     }
     Ok(findings)
 }

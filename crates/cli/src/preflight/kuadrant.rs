@@ -7,12 +7,16 @@ use super::{
 };
 
 /// A variable of Kuadrant's operator, the chart's value that takes its place, and the default of that.
-const SETTINGS: [(&str, &str, &str); 9] = [
+const SETTINGS: [(&str, &str, &str); 13] = [
     ("RELATED_IMAGE_WASMSHIM", "filter.settings.image", statute_gateway::SHIM_IMAGE),
     ("AUTH_SERVICE_TIMEOUT", "filter.settings.authTimeout", "200ms"),
     ("AUTH_SERVICE_FAILURE_MODE", "filter.settings.authFailureMode", "deny"),
     ("RATELIMIT_SERVICE_TIMEOUT", "filter.settings.limitTimeout", "100ms"),
     ("RATELIMIT_SERVICE_FAILURE_MODE", "filter.settings.limitFailureMode", "allow"),
+    ("RATELIMIT_CHECK_SERVICE_TIMEOUT", "filter.settings.limitTimeout", "100ms"),
+    ("RATELIMIT_CHECK_SERVICE_FAILURE_MODE", "filter.settings.limitFailureMode", "allow"),
+    ("RATELIMIT_REPORT_SERVICE_TIMEOUT", "filter.settings.limitTimeout", "100ms"),
+    ("RATELIMIT_REPORT_SERVICE_FAILURE_MODE", "filter.settings.limitFailureMode", "allow"),
     ("DNS_DEFAULT_TTL", "global.ttl", "60"),
     ("DNS_DEFAULT_LB_TTL", "global.lbTtl", "300"),
     ("ISTIO_GATEWAY_CONTROLLER_NAMES", "global.istioControllerNames", ""),

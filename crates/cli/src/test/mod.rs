@@ -63,7 +63,7 @@ impl Test {
         }
         let loaded = self.input.load(crate::input::Reach::WithFilters)?;
         let judgement = loaded.judge(true)?;
-        let (mut runner, mut results) = (Runner::new(&judgement, loaded.is_live)?, Vec::new());
+        let (mut runner, mut results) = (Runner::new(&judgement)?, Vec::new());
         for suite in suites {
             results.extend(runner.run(suite)?);
         }

@@ -70,12 +70,11 @@ fn difference<T: PartialEq + ToString>(expected: T, got: T) -> Option<[String; 2
 pub(super) struct Runner<'a> {
     judgement: &'a Judgement<'a>,
     simulation: Simulation<'a>,
-    is_live: bool,
 }
 
 impl<'a> Runner<'a> {
-    pub(super) fn new(judgement: &'a Judgement<'a>, is_live: bool) -> anyhow::Result<Self> {
-        Ok(Self { judgement, simulation: Simulation::new(&judgement.store, &judgement.topology)?, is_live })
+    pub(super) fn new(judgement: &'a Judgement<'a>) -> anyhow::Result<Self> {
+        Ok(Self { judgement, simulation: Simulation::new(&judgement.store, &judgement.topology)? })
     }
 
     pub(super) fn run(&mut self, Suite { file, cases }: Suite) -> Result<Vec<TestResult>, InputError> {
@@ -113,7 +112,7 @@ impl<'a> Runner<'a> {
     }
 
     fn route(&mut self, case: &Case, call: &Call) -> anyhow::Result<Routed> {
-        let mut all = request::route(&mut self.simulation, call, self.judgement, self.is_live)?;
+        let mut all = request::route(&mut self.simulation, call, self.judgement)?;
         let name =
             |routed: &Routed| routed.scope.gateway().map(|gateway| gateway.object.to_string()).unwrap_or_default();
         let names = all.iter().map(name).collect::<Vec<_>>().join(" and ");
