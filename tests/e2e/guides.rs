@@ -26,7 +26,11 @@ async fn shell(env: &TestEnv, folder: &Path, gateway: Option<u16>, line: &str) -
     let path = env::join_paths(folders.chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
     let mut command = Command::new("bash");
     command.args(["-c", line]).current_dir(folder).env("PATH", path).env("KUBECONFIG", env.cluster.kubeconfig());
-    command.env("REGISTRY", "registry.example.com").env("no_proxy", "*").env("STATUTE", workspace());
+    command
+        .env("REGISTRY", "registry.example.com")
+        .env("TAG", "4821937")
+        .env("no_proxy", "*")
+        .env("STATUTE", workspace());
     command.envs(gateway.map(|port| ("GATEWAY", format!("127.0.0.1:{port}"))));
     let output = tokio::task::spawn_blocking(move || command.output()).await.unwrap().unwrap();
     assert!(
