@@ -173,7 +173,7 @@ fn the_when_of_a_rule_that_auth_leads_to_sees_what_auth_has_set() {
 #[test]
 fn each_limit_of_a_rule_that_auth_leads_to_counts_once_and_sees_that_rules_exports() {
     let limits = |ids: &[&str]| {
-        let limit = |id| json!({"id": format!("limit.{id}__00"), "counters": [["user", "auth.user"]]});
+        let limit = |id| json!({"id": format!("limit.{id}__00"), "counters": [["user", "auth.identity.user"]]});
         let limits: Vec<_> = ids.iter().map(limit).collect();
         json!([{"type": "limits", "namespace": "shop/a", "afterAuth": true, "limits": limits}])
     };
@@ -186,10 +186,13 @@ fn each_limit_of_a_rule_that_auth_leads_to_counts_once_and_sees_that_rules_expor
     let auth = table_of(&routes, &[auth("first", &[]), auth("gold", &[])]);
     let filter = load(&config(&[auth, table_of(&routes, &[limits(&["a"]), limits(&["a", "b"])])]));
     let headers = vec![HeaderValueOption { header: HeaderValue { key: "x-tier".into(), value: "gold".into() } }];
-    let user = prost_types::Struct { fields: [("user".into(), "ann".into())].into() };
+    let identity = |name: &str, value: &str| {
+        let fields = std::collections::BTreeMap::from([(name.to_owned(), prost_types::Value::from(value))]);
+        Some(prost_types::Struct { fields: [("identity".into(), fields.into())].into() })
+    };
     // To the filter, a byte that is no UTF-8 may match any expression.
     for canary in [&b"v1"[..], b"\xff"] {
-        let mut exports = [None, Some(user.clone())].into_iter();
+        let mut exports = [identity("team", "blue"), identity("user", "ann")].into_iter();
         let reply = |call: &Call| {
             if call.method != "Check" {
                 return allow(call);
@@ -202,6 +205,19 @@ fn each_limit_of_a_rule_that_auth_leads_to_counts_once_and_sees_that_rules_expor
         let sent: String = calls.iter().map(|call| String::from_utf8_lossy(&call.message)).collect();
         assert_eq!(["limit.a__", "limit.b__", "ann"].map(|text| sent.matches(text).count()), [1, 1, 2], "{canary:?}");
     }
+}
+
+#[test]
+fn a_header_that_may_have_matched_before_auth_set_it_still_leads_to_that_rules_auth() {
+    let headers = json!([["x-tier", {"regex": "^gold$"}], ["x-client", {"regex": "^app.*$"}]]);
+    let gold =
+        json!({"match": {"path": {"prefix": ""}, "headers": headers}, "actions": 1, "object": "HTTPRoute shop/b"});
+    let routes = [route("shop.b.0", "gold", gold), route("shop.a.0", "all", json!({"actions": 0}))];
+    let filter = load(&config(&[table_of(&routes, &[auth("first", &[]), auth("gold", &[])])]));
+    let headers = vec![HeaderValueOption { header: HeaderValue { key: "x-tier".into(), value: "gold".into() } }];
+    let reply = CheckResponse { ok_response: Some(OkHttpResponse { headers }), ..CheckResponse::default() };
+    let sent = request(vec![("x-tier".into(), b"\xff".into()), ("x-client".into(), "appé".into())]);
+    assert_eq!(run(&filter, sent, &Envoy::new(), |_| Some(reply.encode_to_vec())).1.len(), 2);
 }
 
 #[test]

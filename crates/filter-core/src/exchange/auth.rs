@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use prost_types::{Struct, value::Kind};
+
 use super::{Effect, State, Step, Waiting, count, outcome};
 use crate::{
     Expression, Proxy, Response,
@@ -81,13 +83,26 @@ impl State {
                     let change = self.changes.entry(name).or_insert(None);
                     *change = change.take().or(Some(value).filter(|value| !value.is_empty()));
                 }
-                let earlier = self.exports.take().unwrap_or_default().fields;
-                self.exports.insert(exports.unwrap_or_default()).fields.extend(earlier);
+                match &mut self.exports {
+                    Some(earlier) => complete(earlier, exports.unwrap_or_default()),
+                    None => self.exports = Some(exports.unwrap_or_default()),
+                }
             }
             None if backend.fail_open => {}
             None => return Step::Break(Effect::Respond(Response::unavailable())),
         }
         Step::Continue(())
+    }
+}
+
+/// Gives exports the values that only later ones have.
+fn complete(exports: &mut Struct, later: Struct) {
+    for (name, value) in later.fields {
+        match (exports.fields.get_mut(&name).map(|own| &mut own.kind), value.kind) {
+            (Some(Some(Kind::StructValue(own))), Some(Kind::StructValue(later))) => complete(own, later),
+            (Some(_), _) => {}
+            (None, kind) => drop(exports.fields.insert(name, prost_types::Value { kind })),
+        }
     }
 }
 

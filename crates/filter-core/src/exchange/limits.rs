@@ -46,7 +46,8 @@ impl State {
         proxy: &dyn Proxy,
     ) -> Step {
         let mut applied = Vec::new();
-        for (position, limit) in limits.limits.iter().enumerate() {
+        for (position, limit) in limits.limits.iter().enumerate().filter(|(_, limit)| !self.has_applied(limits, limit))
+        {
             match entries(limit, &self.attributes(proxy)) {
                 Some(own) => applied.extend((!own.is_empty()).then_some((position, own))),
                 None => record(limits, [limit], Outcome::Error, proxy),
@@ -55,8 +56,17 @@ impl State {
         if applied.is_empty() {
             return Step::Continue(());
         }
+        self.applied.extend(applied.iter().map(|(position, _)| (action.clone(), *position)));
         let question = self.reservation(limits, proxy).unwrap_or_else(|| without_reservation(limits));
         self.ask(Check { action: action.clone(), applied, question, paid: 0, reservation: None }, limits, backend)
+    }
+
+    /// A request can meet the actions of two rules, and must count once for a limit that both have.
+    fn has_applied(&self, limits: &Limits, limit: &Limit) -> bool {
+        self.applied.iter().any(|(action, position)| {
+            let earlier = action.limits().filter(|earlier| earlier.namespace == limits.namespace);
+            earlier.and_then(|earlier| earlier.limits.get(*position)).is_some_and(|earlier| earlier.id == limit.id)
+        })
     }
 
     fn reservation(&self, limits: &Limits, proxy: &dyn Proxy) -> Option<Question> {

@@ -80,6 +80,8 @@ struct State {
     /// Present if tokens are counted.
     prompt: Option<Prompt>,
     model: Option<String>,
+    /// Each limit that has applied, by its action and its position there.
+    applied: Vec<(Arc<Action>, usize)>,
     /// The token limits that have let it pass.
     charges: Vec<Check>,
 }

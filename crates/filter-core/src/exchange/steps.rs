@@ -7,7 +7,7 @@ use crate::{
     filter::{Loaded, Source},
     routing::{index::Candidates, place::Place},
     stats::{Counter, Outcome},
-    table::{Action, Limit, Limits, Stage},
+    table::{Action, Stage},
 };
 
 /// The most checks of auth for one request. One that would need more gets a 500.
@@ -98,23 +98,11 @@ impl Steps {
         }
     }
 
-    /// Adds another scope's limits, but for those that the request meets already. Each must count it once.
+    /// Adds another scope's actions, but for those that the request meets already.
     fn add_new<'a>(&mut self, source: &Source, actions: impl Iterator<Item = &'a Arc<Action>>, proxy: &dyn Proxy) {
         for action in actions {
-            let new = match action.limits() {
-                Some(limits) => self.new_limits(limits).map(|new| Arc::new(Action::Limits(new))),
-                None => (!self.actions.contains(action)).then(|| action.clone()),
-            };
-            self.add(source, &new, proxy);
+            self.add(source, Some(action).filter(|action| !self.actions.contains(action)), proxy);
         }
-    }
-
-    fn new_limits(&self, limits: &Limits) -> Option<Limits> {
-        let met = self.actions.iter().filter_map(|action| action.limits());
-        let met = met.filter(|met| met.namespace == limits.namespace).flat_map(|met| &met.limits);
-        let is_new = |limit: &&Limit| met.clone().all(|met| met.id != limit.id);
-        let new: Vec<_> = limits.limits.iter().filter(is_new).cloned().collect();
-        (!new.is_empty()).then(|| Limits { limits: new, ..limits.clone() })
     }
 
     fn sort_rest(&mut self) {

@@ -119,7 +119,8 @@ impl Index {
     pub(crate) fn after_change(&self, place: &Place, [old, new]: [&Request; 2], proxy: &dyn Proxy) -> Candidates<'_> {
         let listeners = self.listeners(place, proxy);
         let [before, after] = [old, new].map(|request| self.picks(&place.host, &listeners, request));
-        if before == after {
+        // A rule that only may have fitted can fit now.
+        if before == after && ties(&before, old) == 0 {
             return Candidates::default();
         }
         Candidates { scopes: after.iter().map(|route| self.actions(route.actions)).collect(), ties: ties(&after, new) }
