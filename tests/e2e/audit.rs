@@ -30,6 +30,37 @@ fn each_open_rule_is_listed_with_its_reason_and_only_an_unmeant_one_fails() {
 }
 
 #[test]
+fn a_selector_from_another_namespace_counts_where_envoy_gateway_says_so() {
+    let extension = |name: &str, spec: &str, condition: &str| {
+        let ancestor =
+            "ancestorRef: {name: gw, namespace: shop}, controllerName: gateway.envoyproxy.io/gatewayclass-controller";
+        let (namespace, name) = name.split_once('/').unwrap();
+        format!(
+            "{{apiVersion: gateway.envoyproxy.io/v1alpha1, kind: EnvoyExtensionPolicy, metadata: {{name: {name}, namespace: {namespace}, labels: {{app.kubernetes.io/managed-by: statute}}}}, \
+             spec: {{{spec}}}, status: {{ancestors: [{{{ancestor}, conditions: [{{status: 'True', {condition}}}]}}]}}}}"
+        )
+    };
+    let waf = "mergeType: JSONMerge, wasm: [], targetSelectors: [{kind: HTTPRoute, namespaces: {from: All}}]";
+    for (r#type, places, open) in [
+        ("Accepted", "", 0),
+        ("Merged", "these routes: [shop/a]", 1),
+        ("Overridden", "these routes: [shop/a]", 1),
+        ("Overridden", "these gateway listeners: [shop/gw/web]", 4),
+        ("Overridden", "these listenersets: [team/set]", 0),
+    ] {
+        let ours = extension("shop/kuadrant-gw", "", &format!("type: {type}, message: '{places}'"));
+        let input = [
+            shop("envoy"),
+            policy(OIDC, "staff", "Gateway/gw", PROVIDER),
+            extension("team/waf", waf, "type: Accepted"),
+            ours,
+        ];
+        let answer = said(&["audit", "-f", "-"], &input.join("\n---\n"));
+        assert_eq!(answer.matches("FilterOff").count(), open, "{places}\n{answer}");
+    }
+}
+
+#[test]
 fn files_that_leave_a_route_in_doubt_are_refused() {
     let (by_label, by_name) = ("{matchLabels: {shared: 'yes'}}", "{matchLabels: {kubernetes.io/metadata.name: other}}");
     let selecting = |selector| {

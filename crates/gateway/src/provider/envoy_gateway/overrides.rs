@@ -124,9 +124,10 @@ impl ForeignPolicy<'_> {
     }
 }
 
-/// The places that Envoy Gateway names when it reports that ours is overridden. With none, it is everywhere.
+/// The places that Envoy Gateway names when it reports that ours is overridden or merged into. With none, it is everywhere.
 struct Reported {
     routes: Vec<Key>,
+    listener_sets: Vec<Key>,
     listeners: Vec<String>,
 }
 
@@ -136,14 +137,21 @@ impl Reported {
         let listed = |label| {
             message.split(label).skip(1).filter_map(|rest| rest.split(']').next()).flat_map(str::split_whitespace)
         };
-        let routes = listed("routes: [").filter_map(|route| route.parse().ok()).collect();
-        Self { routes, listeners: listed("listeners: [").map(Into::into).collect() }
+        let keys = |label| listed(label).filter_map(|key| key.parse().ok()).collect();
+        Self {
+            routes: keys("routes: ["),
+            listener_sets: keys("listenersets: ["),
+            listeners: listed("listeners: [").map(Into::into).collect(),
+        }
     }
 
     fn names(&self, gateway: &Key, route: &Attachment) -> bool {
-        let names = [route.listener.name.to_string(), format!("{gateway}/{}", route.listener.name)];
-        (self.routes.is_empty() && self.listeners.is_empty())
+        let (parent, section) =
+            route.listener.listener_set().map_or((gateway, &route.listener.name), |(set, _, section)| (set, section));
+        let names = [route.listener.name.to_string(), format!("{parent}/{section}")];
+        (self.routes.is_empty() && self.listener_sets.is_empty() && self.listeners.is_empty())
             || self.routes.contains(&route.key)
+            || route.listener.listener_set().is_some_and(|(set, ..)| self.listener_sets.contains(set))
             || self.listeners.iter().any(|listener| names.contains(listener))
     }
 }
@@ -188,7 +196,8 @@ pub(super) fn find(
             others.push(foreign);
         }
     }
-    let reported = of_ours("Overridden").filter(|report| report.holds()).map(|report| Reported::parse(&report.message));
+    let [reported, merged] = ["Overridden", "Merged"]
+        .map(|r#type| of_ours(r#type).filter(|report| report.holds()).map(|report| Reported::parse(&report.message)));
     if reported.is_none() && others.is_empty() {
         return None;
     }
@@ -200,7 +209,7 @@ pub(super) fn find(
             by_target.entry(target).or_default().push(foreign);
         }
     }
-    let inputs = OverrideInputs { filter, gateway: node.key(), by_target, reported };
+    let inputs = OverrideInputs { filter, gateway: node.key(), by_target, reported, merged };
     FilterOverride::find(node, |route, rule| inputs.obstacle(route, rule))
 }
 
@@ -210,16 +219,19 @@ struct OverrideInputs<'a> {
     /// By the objects that they name. Those with selectors are also under `None`.
     by_target: BTreeMap<Option<Key>, Vec<&'a ForeignPolicy<'a>>>,
     reported: Option<Reported>,
+    /// A policy that is merged into ours replaces its `wasm` list, if it has one.
+    merged: Option<Reported>,
 }
 
 impl OverrideInputs<'_> {
     fn obstacle(&self, route: &Attachment, rule: &RouteRule) -> Option<Arc<Obstacle>> {
-        let Self { filter, gateway, by_target, reported } = self;
+        let Self { filter, gateway, by_target, reported, merged } = self;
         let parent = route.listener.listener_set().map_or(*gateway, |(set, ..)| set);
         let near = [Some(parent.clone()), Some(route.key.clone()), None];
-        let is_named = reported.as_ref().is_some_and(|reported| reported.names(gateway, route));
+        let [is_named, is_merged] =
+            [reported, merged].map(|report| report.as_ref().is_some_and(|report| report.names(gateway, route)));
         let others = near.iter().filter_map(|target| by_target.get(target)).flatten();
-        let mut others: Vec<_> = others.map(|foreign| foreign.where_ours_has_lost(is_named)).collect();
+        let mut others: Vec<_> = others.map(|foreign| foreign.where_ours_has_lost(is_named || is_merged)).collect();
         others.sort_by_key(|foreign| foreign.key);
         let on_listener = others.iter().find(|foreign| match route.listener.listener_set() {
             Some((set, labels, section)) => {
