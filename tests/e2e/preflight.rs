@@ -44,8 +44,8 @@ async fn it_names_what_a_takeover_would_meet_and_the_remedy() {
         env.cluster.install_permissive(resource).await.unwrap();
     }
     let owner = "ownerReferences: [{apiVersion: operators.coreos.com/v1alpha1, kind: ClusterServiceVersion, name: kuadrant.v1, uid: u}]";
-    let variables =
-        "{name: RELATED_IMAGE_WASMSHIM, value: mirror.test/shim}, {name: AUTH_SERVICE_TIMEOUT, value: 200ms}";
+    let variables = "{name: RELATED_IMAGE_WASMSHIM, value: mirror.test/shim}, {name: AUTH_SERVICE_TIMEOUT, value: 200ms}, \
+         {name: RATELIMIT_REPORT_SERVICE_FAILURE_MODE, value: deny}";
     let traced = "observability: {dataPlane: {}, tracing: {defaultEndpoint: 'rpc://c:4317'}}";
     env.apply(&[
         &shop("envoy"),

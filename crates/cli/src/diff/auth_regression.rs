@@ -197,11 +197,9 @@ pub(crate) fn warnings<'a>(before: &'a Judgement<'_>, after: &'a Judgement<'_>) 
             Opening::When => AuthRegression::Narrowed,
             _ => AuthRegression::LosesAuth,
         };
-        // A warning that is there already says more of the cause.
-        if warnings
-            .get(scope)
-            .is_none_or(|other| regression == AuthRegression::LosesAuth && other.regression != regression)
-        {
+        // A warning that is there already says more of the cause, unless no auth would run at all.
+        let has_no_auth = regression == AuthRegression::LosesAuth || open.reason == Opening::FilterOff;
+        if warnings.get(scope).is_none_or(|other| has_no_auth && other.regression != AuthRegression::LosesAuth) {
             warnings.insert(scope, AuthWarning { regression, scope, reroute: None });
         }
     }

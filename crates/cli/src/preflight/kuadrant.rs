@@ -7,20 +7,20 @@ use super::{
 };
 
 /// A variable of Kuadrant's operator, the chart's value that takes its place, and the default of that.
-const SETTINGS: [(&str, &str, &str); 13] = [
+const SETTINGS: [(&str, &str, &str); 7] = [
     ("RELATED_IMAGE_WASMSHIM", "filter.settings.image", statute_gateway::SHIM_IMAGE),
     ("AUTH_SERVICE_TIMEOUT", "filter.settings.authTimeout", "200ms"),
     ("AUTH_SERVICE_FAILURE_MODE", "filter.settings.authFailureMode", "deny"),
-    ("RATELIMIT_SERVICE_TIMEOUT", "filter.settings.limitTimeout", "100ms"),
-    ("RATELIMIT_SERVICE_FAILURE_MODE", "filter.settings.limitFailureMode", "allow"),
-    ("RATELIMIT_CHECK_SERVICE_TIMEOUT", "filter.settings.limitTimeout", "100ms"),
-    ("RATELIMIT_CHECK_SERVICE_FAILURE_MODE", "filter.settings.limitFailureMode", "allow"),
-    ("RATELIMIT_REPORT_SERVICE_TIMEOUT", "filter.settings.limitTimeout", "100ms"),
-    ("RATELIMIT_REPORT_SERVICE_FAILURE_MODE", "filter.settings.limitFailureMode", "allow"),
     ("DNS_DEFAULT_TTL", "global.ttl", "60"),
     ("DNS_DEFAULT_LB_TTL", "global.lbTtl", "300"),
     ("ISTIO_GATEWAY_CONTROLLER_NAMES", "global.istioControllerNames", ""),
     ("ENVOY_GATEWAY_GATEWAY_CONTROLLER_NAMES", "global.envoyGatewayControllerNames", ""),
+];
+
+/// The same for the variables that Kuadrant has for each of Limitador's services, by the end of their names.
+const LIMIT_SETTINGS: [(&str, &str, &str); 2] = [
+    ("TIMEOUT", "filter.settings.limitTimeout", "100ms"),
+    ("FAILURE_MODE", "filter.settings.limitFailureMode", "allow"),
 ];
 
 const KEEP_BOTH: &str =
@@ -55,6 +55,21 @@ fn operator(found: &Found) -> Vec<Finding> {
         let given = if value.ends_with("Names") { format!("{{{given}}}") } else { given.clone() };
         Some(Step.of(deployment(found), format!("it sets {variable}"), format!("Set {value}={given}")))
     });
+    let of_limits = LIMIT_SETTINGS.into_iter().filter_map(|(end, value, default)| {
+        let names = ["", "_CHECK", "_REPORT"].map(|service| format!("RATELIMIT{service}_SERVICE_{end}"));
+        let [requests, check, report] =
+            names.each_ref().map(|name| variables.get(name.as_str()).map_or(default, String::as_str));
+        let variable = names.iter().find(|name| variables.get(name.as_str()).is_some_and(|given| given != default))?;
+        let remedy = if [check, report] == [requests; 2] {
+            format!("Set {value}={requests}")
+        } else {
+            format!(
+                "{value} is one value for request limits, now {requests}, and token limits, now {check} and {report}. \
+                 Set it, and while Kuadrant's operator runs, give that value to each kind that you use."
+            )
+        };
+        Some(Step.of(deployment(found), format!("it sets {variable}"), remedy))
+    });
     let stop = match found.meta.owner_references.iter().find(|owner| owner.kind == "ClusterServiceVersion") {
         Some(version) => Some((
             "OLM starts Kuadrant's operator again if it is scaled down",
@@ -68,7 +83,7 @@ fn operator(found: &Found) -> Vec<Finding> {
             ("Kuadrant's operator would undo Statute's writes", format!("Before Statute writes, run: {scale}"))
         }),
     };
-    settings.chain(stop.map(|(message, remedy)| Step.of(deployment(found), message, remedy))).collect()
+    settings.chain(of_limits).chain(stop.map(|(message, remedy)| Step.of(deployment(found), message, remedy))).collect()
 }
 
 fn kuadrant(found: &Found) -> impl Iterator<Item = Finding> {
