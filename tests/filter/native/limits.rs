@@ -11,11 +11,12 @@ use statute_filter_core::{
 
 use super::{Envoy, allow, config, load, metered::with_actions, request, run};
 
+/// As in a controller's table, no two kinds or policies share a limit's identifier.
 fn action(unit: &str, more: Value) -> Value {
-    let limits = [
-        json!({"id": "limit.a__0", "options": {"window": 3600}}),
-        json!({"id": "limit.b__0", "options": {"window": 60}}),
-    ];
+    let prefix = if unit == "tokens" { "tokenlimit" } else { "limit" };
+    let hash = u8::from(more["monitor"] == true);
+    let limits = [("a", 3600), ("b", 60)]
+        .map(|(name, window)| json!({"id": format!("{prefix}.{name}__{hash}"), "options": {"window": window}}));
     let mut action = json!({"type": "limits", "namespace": "n", "policy": "shop/a", "unit": unit, "limits": limits});
     action.as_object_mut().unwrap().extend(serde_json::from_value::<serde_json::Map<_, _>>(more).unwrap());
     action
