@@ -98,6 +98,8 @@ async fn entries_stay_as_long_as_their_counters_matter_and_no_longer() {
     env.apply(&[&route("b")]).await;
     let _controller = env.start(RATE_LIMIT, &["--grace-period=1h"]).await;
     holds(&env, &[all[0], all[2]]).await;
+    // An entry that the controller first sees after the override gets the grace period.
+    env.active(B).await;
     env.apply(&[&policy(
         RATE_LIMIT,
         "cap",
